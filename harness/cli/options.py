@@ -1,0 +1,66 @@
+"""Arguments that the analysis commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.errors import InputError
+from harness.table_options import TableOptions
+
+_PANEL = "Reading a table"
+
+Source = Annotated[
+    Path, typer.Argument(metavar="RUN|TABLE", help="A run folder, its spec, or an answers table.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Read a column under another name, as in value=estimate. Repeatable.",
+        rich_help_panel=_PANEL,
+    ),
+]
+ArmColumns = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="The columns that define an arm.", rich_help_panel=_PANEL),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN=VALUE", help="Keep only the rows with this value. Repeatable.", rich_help_panel=_PANEL
+    ),
+]
+QuestionFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--questions",
+        help="A question table to take texts, truths and templates from.",
+        rich_help_panel=_PANEL,
+    ),
+]
+
+
+def table_options(
+    columns: list[str] | None, arm_columns: str | None, where: list[str] | None, questions: Path | None
+) -> TableOptions:
+    wanted: dict[str, list[str]] = {}
+    for column, value in _pairs("--where", where):
+        wanted.setdefault(column, []).append(value)
+    return TableOptions(
+        columns=dict(_pairs("--column", columns)),
+        arm_columns=[name.strip() for name in arm_columns.split(",")] if arm_columns else (),
+        where=wanted,
+        questions=questions,
+    )
+
+
+def _pairs(option: str, texts: list[str] | None) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts or ():
+        left, equals, right = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} {text}: write two names joined by '='.")
+        pairs.append((left.strip(), right.strip()))
+    return pairs

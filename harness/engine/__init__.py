@@ -1,0 +1,1 @@
+"""Makes the calls: one lane per provider, with limits, retries and the budget."""

@@ -1,0 +1,1 @@
+"""Question tables: users' files, recipes and the built-in banks."""

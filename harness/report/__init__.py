@@ -1,0 +1,1 @@
+"""What people see: live progress, the terminal summary, and the HTML report."""

@@ -1,0 +1,1 @@
+"""The run folder: its log, its checkpoint and its copy of the study."""

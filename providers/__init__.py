@@ -1,0 +1,1 @@
+"""Wire formats, the catalog of vendors and models, prices, and the embedded local model."""

@@ -1,0 +1,1 @@
+"""Metrics, conformal calibration, comparisons and prior fitting: polars in, polars out, no I/O."""
