@@ -53,7 +53,7 @@ class Network:
             "last": np.array(lengths, np.int32) - 1,
             "longest": np.array(max(lengths), np.int32),
         }
-        logits = np.empty((len(tokens), self.config.vocab_size), np.float32)
+        logits = np.empty((len(tokens), 1, self.config.vocab_size), np.float32)
         outputs = {"logits": logits}
         for name, tensor in zip(self._cache_names, cache, strict=True):
             inputs[f"past_{name}"] = outputs[f"present_{name}"] = tensor
@@ -62,4 +62,4 @@ class Network:
             for name, array in arrays.items():
                 bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
         self._session.run_with_iobinding(binding)
-        return logits
+        return logits[:, 0]

@@ -18,8 +18,8 @@ DEFAULT_EXAMPLES: tuple[tuple[str, str | None, float, float, float], ...] = (
 )
 
 _FACTS = {
-    "HuggingFaceTB/SmolLM2-135M-Instruct": ("smollm2", "small"),
-    "HuggingFaceTB/SmolLM2-360M-Instruct": ("smollm2", "large"),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": ("smollm2", 135.0),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": ("smollm2", 360.0),
 }
 
 
@@ -50,6 +50,6 @@ def build_request(
     return msgspec.structs.asdict(request)
 
 
-def model_facts(model: str) -> tuple[str | None, str | None]:
-    """The model's family and its size within it, where they are known."""
+def model_facts(model: str) -> tuple[str | None, float | None]:
+    """The model's family and its size in millions of parameters, where they are known."""
     return _FACTS.get(model, (None, None))
