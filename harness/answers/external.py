@@ -1,0 +1,125 @@
+"""Answer tables from files and data frames: our own exports, other tools' and people's."""
+
+from pathlib import Path
+
+import polars as pl
+
+from harness.answers.external_arms import arm_columns, refuse_duplicates
+from harness.answers.external_questions import question_columns
+from harness.answers.schema import ANSWER_SCHEMA
+from harness.errors import InputError, nearest
+from harness.questions.columns import with_synonyms
+from harness.questions.files import HEADERS
+from harness.table_options import TableOptions
+from harness.tables.headers import key
+from harness.tables.read import Table, as_table
+from harness.tables.table import quoted
+
+_TRIPLET = ("value", "lower", "upper")
+_OUTCOMES = ("ok", "declined", "truncated", "unreadable", "failed")
+
+
+def read_answers(source: str | Path | pl.DataFrame, options: TableOptions) -> pl.DataFrame:
+    """Any table with `value`, `lower` and `upper`, in ANSWER_SCHEMA's columns and invariants.
+
+    Rows keep their order. One without a usable interval becomes `unreadable`, with the reason. Raises
+    InputError, with the row, for text in a number column, several rows for one answer, and a question
+    whose rows disagree about it.
+    """
+    table, questions = _tables(source, options)
+    for name in _TRIPLET:
+        if name not in table:
+            raise InputError(
+                f"{table.source}: there is no column '{name}'. Say which column it is with "
+                f"--column {name}=NAME. The columns are {', '.join(map(quoted, table.names[:40]))}."
+            )
+    if not len(table):
+        raise InputError(f"{table.source}: there are no answers under the header.")
+    frame = pl.concat([_estimates(table), arm_columns(table, options.arm_columns)], how="horizontal")
+    frame = frame.with_columns(table.optional("repeat", pl.Int64()).fill_null(0))
+    stem = "answers" if isinstance(source, pl.DataFrame) else Path(source).stem
+    frame = pl.concat([frame, question_columns(table, frame, questions, stem)], how="horizontal")
+    refuse_duplicates(frame, table, options.arm_columns)
+    frame = frame.with_columns(table.verbatim(name).alias(name) for name in ["text"] if name in table)
+    rest = [table.optional(name, dtype) for name, dtype in ANSWER_SCHEMA.items() if name not in frame.columns]
+    return frame.with_columns(rest).select(ANSWER_SCHEMA.names())
+
+
+def _tables(source: str | Path | pl.DataFrame, options: TableOptions) -> tuple[Table, Table | None]:
+    """The chosen answer rows and the question table, with their columns known by our names."""
+    theirs = [name for name in options.columns.values() if name]
+    table = as_table(source, expect=[*ANSWER_SCHEMA, *theirs])
+    questions = as_table(options.questions, expect=[*HEADERS, *theirs]) if options.questions else None
+    for ours, name in options.columns.items():
+        if ours not in ANSWER_SCHEMA:
+            raise InputError(
+                f"--column {ours}={name}: '{ours}' is not a column of an answers table. Ours comes first, "
+                f"as in value=estimate. {nearest(ours, ANSWER_SCHEMA)}"
+            )
+        if name and not (questions is not None and name in questions):
+            table.header(name)
+    mapped = _mapped(table, options)
+    if "repeat" not in mapped and "repeat" not in mapped.aliases and "trial" in mapped:
+        mapped = mapped.aliased({"repeat": mapped.find("trial")})
+    for name, wanted in options.where.items():
+        mapped = _selected(mapped, name, [wanted] if isinstance(wanted, str) else list(map(str, wanted)))
+    return mapped, None if questions is None else _mapped(questions, options)
+
+
+def _mapped(table: Table, options: TableOptions) -> Table:
+    """With lower=min, their `min` is our `lower`, and so no longer our `min`. With n=, there is no `n`."""
+    found = {
+        ours: table.find(name) if name else None
+        for ours, name in options.columns.items()
+        if not name or name in table
+    }
+    taken = {key(name) for ours, name in found.items() if name and ours != "question_id"}
+    return with_synonyms(table.aliased({ours: None for ours in ANSWER_SCHEMA if key(ours) in taken} | found))
+
+
+def _selected(table: Table, name: str, wanted: list[str]) -> Table:
+    """The rows that hold one of the wanted values; 0.5 is also 0.50, and "" is a blank."""
+    cells = table.text(name).fill_null("")
+    present = cells.unique().to_list()
+    chosen = []
+    for value in wanted:
+        if not (same := [value] if value in present else [c for c in present if _plain(c) == _plain(value)]):
+            raise InputError(f"{table.source}: no row has {name}={value}. {nearest(value, present)}")
+        chosen += same
+    return table.filter(cells.is_in(chosen))
+
+
+def _plain(text: str) -> float | str:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return text.casefold()
+
+
+def _estimates(table: Table) -> pl.DataFrame:
+    """`outcome`, `reason` and the triplet, which is null unless the outcome is ok."""
+    given = table.optional("outcome", pl.String()).str.to_lowercase().fill_null("ok")
+    table.refuse_cells(
+        "outcome",
+        ~given.is_in(_OUTCOMES),
+        f"must be one of {', '.join(_OUTCOMES)}. If this column means something else, add --column outcome=",
+    )
+    numbers = pl.col(_TRIPLET)
+    fault = (
+        pl.when(pl.col("outcome") != "ok")
+        .then(None)
+        .when(pl.all_horizontal(numbers.is_null()))
+        .then(pl.lit("no numbers"))
+        .when(pl.any_horizontal(numbers.is_null()))
+        .then(pl.lit("a number is missing"))
+        .when(pl.any_horizontal(numbers.is_infinite()))
+        .then(pl.lit("a number is infinite"))
+        .when(pl.col("lower") > pl.col("upper"))
+        .then(pl.lit("lower is above upper"))
+    )
+    reason = table.optional("reason", pl.String())
+    frame = pl.DataFrame([given, reason, *(table.numbers(name).alias(name) for name in _TRIPLET)])
+    return frame.with_columns(
+        outcome=pl.when(fault.is_null()).then("outcome").otherwise(pl.lit("unreadable")),
+        reason=pl.coalesce(fault, "reason"),
+    ).with_columns(pl.when(pl.col("outcome") == "ok").then(numbers).name.keep())
