@@ -4,10 +4,12 @@ import sys
 
 import typer
 
+from harness.cli import questions
 from harness.errors import InputError
 from harness.terminal import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(questions.app, name="questions")
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""Recipes: raw records in, questions with their truths out."""

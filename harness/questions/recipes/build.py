@@ -1,0 +1,161 @@
+"""From a recipe and its raw data to a question table."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from harness.errors import InputError, nearest
+from harness.questions import banks
+from harness.questions.recipes import bigfive
+from harness.questions.recipes.recipe import FIELD, Recipe, Template, check, expand, without_weights
+from harness.questions.recipes.records import Records
+from harness.questions.recipes.sources import DataFolder
+from harness.questions.recipes.subgroups import subgroups
+from harness.questions.recipes.truths import FIGURES, truths
+from harness.questions.schema import QUESTION_SCHEMA
+from harness.toml_file import Place, TomlFile
+
+# The order of summation, which differs between machines, moves only about the 15th digit.
+_DIGITS = 10
+
+
+def build_questions(
+    recipe: str | Path,
+    data: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    sample: int | Literal["all"] | None = None,
+    min_n: int | None = None,
+    unweighted: bool = False,
+) -> pl.DataFrame:
+    """The questions, in QUESTION_SCHEMA and sorted by id, of a built-in bank's name or a recipe's TOML file.
+
+    data: the folder of the raw files, or its parent; by default, the folder of the recipe's file.
+    seed, sample, min_n: override the recipe's own. "all" keeps every subgroup of at least `min_n` records.
+    unweighted: ignore survey weights and design. The dataset's name then ends in "-unweighted".
+    """
+    path = _recipe_path(recipe)
+    file = TomlFile.read(path)
+    parsed = file.decode(Recipe)
+    check(parsed, file)
+    built_in = path.parent == banks.FOLDER
+    folder = DataFolder(Path(data or ("." if built_in else path.parent)), path.stem)
+    if built_in and path.stem == "bigfive":
+        parsed = bigfive.for_release(parsed, folder)
+    dataset = path.stem
+    if unweighted and (plain := without_weights(parsed)) != parsed:
+        parsed, dataset = plain, f"{dataset}-unweighted"
+    questions = _enumerate(parsed, file, folder)
+    questions = _large_enough(questions, parsed.min_n if min_n is None else min_n, file)
+    if (size := parsed.sample if sample is None else sample) not in (None, "all"):
+        questions = _sampled(questions, int(size), parsed.seed if seed is None else seed, parsed.keep, file)
+    return questions.with_columns(dataset=pl.lit(dataset)).select(QUESTION_SCHEMA.names()).sort("question_id")
+
+
+def _recipe_path(recipe: str | Path) -> Path:
+    if recipe in banks.BANK_NAMES:
+        return banks.FOLDER / f"{recipe}.toml"
+    if not (path := Path(recipe)).suffix and not path.is_file():
+        raise InputError(
+            f"'{recipe}' is neither a recipe's .toml file nor a built-in bank. "
+            f"{nearest(str(recipe), banks.BANK_NAMES)}"
+        )
+    return path
+
+
+def _enumerate(recipe: Recipe, file: TomlFile, folder: DataFolder) -> pl.DataFrame:
+    """Every subgroup of every template, reading one table at a time."""
+    templates = expand(recipe, file)
+    folder.require(recipe.tables.values())
+    made = []
+    for table in recipe.tables:
+        if not (users := [(place, template) for place, template in templates if template.table == table]):
+            continue
+        records = Records(recipe, table, users, file, folder)
+        fields = dict.fromkeys(name for _, template in users for name in template.fields)
+        labels = {name: subgroups(records, name, recipe.dimensions[name]) for name in fields}
+        made += [_questions(template, place, records, labels) for place, template in users]
+    questions = pl.concat(made)
+    for column, cure in (("question_id", "a template's id or a label"), ("question", "a template's text")):
+        if (repeated := questions[column].filter(questions[column].is_duplicated())).len():
+            raise file.error(
+                ("templates",), f"two questions both come out as {repeated[0]!r}. Change {cure}."
+            )
+    return questions
+
+
+def _questions(
+    template: Template, place: Place, records: Records, labels: Mapping[str, pl.Series]
+) -> pl.DataFrame:
+    # Braces keep a dimension that is called, say, `n` apart from the columns of the estimates.
+    fields = {f"{{{name}}}": labels[name] for name in template.fields}
+    groups = truths(template, place, records, fields).with_columns(pl.col(list(fields)).cast(pl.String))
+    if groups.is_empty():
+        raise records.file.error(
+            (*place, "id"),
+            f"no record counts towards '{template.id}'. Check each 'where', and the labels of its dimensions.",
+        )
+    percent = bool(template.share) or template.unit in ("%", "percent")
+    low = 0.0 if percent and template.min is None else template.min
+    high = 100.0 if percent and template.max is None else template.max
+    pieces = FIELD.split(" ".join(template.text.split()))
+    questions = groups.with_columns(pl.col(FIGURES).round_sig_figs(_DIGITS)).select(
+        "truth",
+        "n",
+        question_id=pl.concat_str(map(_slug, [pl.lit(template.id), *map(pl.col, fields)]), separator="/"),
+        question=pl.concat_str(pl.col(f"{{{p}}}") if i % 2 else pl.lit(p) for i, p in enumerate(pieces)),
+        kind=pl.lit("percent" if percent else "number"),
+        unit=pl.lit("%" if percent else template.unit, pl.String),
+        template=_slug(pl.lit(template.id)),
+        min=pl.lit(low, pl.Float64),
+        max=pl.lit(high, pl.Float64),
+        truth_lower=pl.col("lower").clip(low, high),
+        truth_upper=pl.col("upper").clip(low, high),
+        published=pl.lit(bool(template.value)),
+    )
+    truth = pl.col("truth")
+    for fault, rows in (
+        ("'min' and 'max'", (truth < pl.col("min")) | (truth > pl.col("max"))),
+        ("its own interval", (truth < pl.col("truth_lower")) | (truth > pl.col("truth_upper"))),
+    ):
+        if (wrong := questions.filter(rows).sort("question_id")).height:
+            raise records.file.error(
+                (*place, "id"),
+                f"the truth of {wrong['question_id'][0]} is {wrong['truth'][0]:g}, outside {fault}. "
+                "Check the unit, and that codes for missing values are listed in 'missing'.",
+            )
+    return questions
+
+
+def _slug(label: pl.Expr) -> pl.Expr:
+    return label.str.to_lowercase().str.strip_prefix("the ").str.replace_all(r",?\s+", "-")
+
+
+def _large_enough(questions: pl.DataFrame, min_n: int, file: TomlFile) -> pl.DataFrame:
+    kept = questions.filter(pl.col("n").is_null() | (pl.col("n") >= min_n))
+    if kept.is_empty():
+        largest = questions.select(pl.col("n").max()).item()
+        raise file.error(
+            ("min_n",),
+            f"no subgroup has {min_n:,} records; the largest has {largest:,}. Lower 'min_n', or pass --min-n.",
+        )
+    return kept
+
+
+def _sampled(questions: pl.DataFrame, size: int, seed: int, keep: list[str], file: TomlFile) -> pl.DataFrame:
+    """Templates take turns to give their next question, in the order of a hash of the seed and the id."""
+    ids: list[str] = questions["question_id"].to_list()
+    for name in set(keep).difference(ids):
+        raise file.error(
+            ("keep",), f"there is no question '{name}' with enough records. {nearest(name, ids)}"
+        )
+    hashes = [hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in ids]
+    optional = ~pl.col("question_id").is_in(keep)
+    return (
+        questions.sort(optional, pl.Series(hashes))
+        .sort(optional, pl.int_range(pl.len()).over("template"), maintain_order=True)
+        .head(size)
+    )

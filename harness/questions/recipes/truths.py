@@ -1,0 +1,105 @@
+"""A template's truth, interval and sample size in each of its subgroups."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from harness.questions.recipes import estimates
+from harness.questions.recipes.expressions import as_condition, as_number
+from harness.questions.recipes.recipe import Template
+from harness.questions.recipes.records import Records
+from harness.toml_file import Place
+
+FIGURES = ("truth", "lower", "upper")
+
+
+def truths(
+    template: Template, place: Place, records: Records, labels: Mapping[str, pl.Series]
+) -> pl.DataFrame:
+    """One row a subgroup: its `labels`, FIGURES (in percent for a share) and `n` (null for a published value)."""
+    values = {
+        key: records.evaluate(
+            formula, (*place, key), as_condition if key in ("where", "share") else as_number
+        )
+        for key, formula in template.formulas.items()
+    }
+    y = next(values[key] for key in ("share", "mean", "value") if key in values).cast(pl.Float64)
+    counted = records.kept & y.is_not_null() & values.get("where", True)
+    # A template with no field still needs something to group by.
+    keys = ["everyone", *labels]
+    rows = pl.DataFrame({"y": y, **labels}).with_columns(everyone=pl.lit(True))
+    if template.value:
+        ends = {key: values.get(key, pl.lit(None, pl.Float64)) for key in ("lower", "upper")}
+        groups = _published(_by_subgroup(rows.with_columns(**ends), counted, keys), keys, place, records)
+    elif template.weight or template.standardise or records.source.strata or records.source.units:
+        weights = values.get("weight", pl.ones(y.len(), eager=True))
+        if (negative := weights.filter(counted & (weights < 0))).len():
+            raise records.file.error(
+                (*place, "weight"), f"a weight is {negative[0]:g}. If that is a code, list it in 'missing'."
+            )
+        design, strata = _design(records)
+        rows = rows.with_columns(*design.get_columns(), w=weights, band=_bands(template, place, records))
+        groups = estimates.weighted(
+            _by_subgroup(rows, counted & (weights > 0), keys).drop_nulls("band"),
+            keys,
+            share=bool(template.share),
+            strata=strata,
+            bands=list(template.standardise.values()) or [1.0],
+        )
+    else:
+        groups = estimates.simple(_by_subgroup(rows, counted, keys), keys, share=bool(template.share))
+    scale = 100 if template.share else 1
+    return groups.select(*labels, pl.col(FIGURES) * scale, pl.col("n").cast(pl.Int64)).collect()
+
+
+def _by_subgroup(rows: pl.DataFrame, counted: pl.Series, keys: list[str]) -> pl.LazyFrame:
+    """The counted rows, each once for every subgroup that it is in."""
+    repeated = rows.filter(counted).lazy()
+    for key in keys:
+        if rows.schema[key] == pl.List:
+            repeated = repeated.explode(key)
+    return repeated.drop_nulls(keys)
+
+
+def _published(rows: pl.LazyFrame, keys: list[str], place: Place, records: Records) -> pl.LazyFrame:
+    found = rows.unique().collect()
+    if (repeated := found.filter(found.select(keys).is_duplicated()).sort(keys)).height:
+        subgroup = ", ".join(repeated.select(keys[1:]).row(0)) if keys[1:] else "the question"
+        raise records.file.error(
+            (*place, "value"),
+            f"the table has several values for {subgroup}. Add a field to 'text', or a 'where', to pick one row.",
+        )
+    return found.lazy().with_columns(truth="y", n=None)
+
+
+def _design(records: Records) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each row's `stratum` and `unit`, and each stratum's count of `units` before any `where`."""
+    columns = {
+        "strata": pl.repeat("", records.height, eager=True),
+        "units": pl.int_range(records.height, eager=True),
+    }
+    for key in columns:
+        if name := getattr(records.source, key):
+            columns[key] = records.labels(name, (*records.place, key))
+            if blank := (columns[key].is_null() & records.kept).sum():
+                fault = (
+                    f"'{name}' is missing in {blank:,} rows. Add where = \"present({name})\" to the table."
+                )
+                raise records.file.error((*records.place, key), fault)
+    design = pl.DataFrame({"stratum": columns["strata"], "unit": columns["units"]})
+    strata = (
+        design.filter(records.distinct).drop_nulls().group_by("stratum").agg(units=pl.col("unit").n_unique())
+    )
+    if (lonely := strata.filter(units=1)["stratum"]).len():
+        raise records.file.error(
+            (*records.place, "strata"),
+            f"stratum '{lonely.sort()[0]}' has one sampling unit, so it has no variance. Merge it with another.",
+        )
+    return design, strata
+
+
+def _bands(template: Template, place: Place, records: Records) -> pl.Expr:
+    """The position of the first condition of `standardise` that each row meets."""
+    holds = [records.evaluate(band, (*place, "standardise"), as_condition) for band in template.standardise]
+    positions = [pl.when(rows).then(position) for position, rows in enumerate(holds)]
+    return pl.coalesce(positions or [0])
