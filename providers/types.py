@@ -59,6 +59,7 @@ class Reply(Struct, gc=False, omit_defaults=True):
     narration: str = ""  # text that came before the last search result, and is not the answer
     sources: tuple[str, ...] = ()
     resume: Any = None  # only while paused: what `Wire.continued` needs
+    refusal: str = ""  # the words of a refusal that the vendor sends apart from the text
 
 
 class Failure(Struct, gc=False, omit_defaults=True):
