@@ -1,40 +1,38 @@
-"""The default method: learn each template's offset, and how far to trust differences between subgroups."""
+"""The default method: learn each template's offset, and how far to trust differences between subgroups.
+
+docs/calibration.md states the model. No truth enters its centres, scales or features, so it treats known and
+new questions alike, and its constants bear on the width of the intervals but not on their coverage.
+"""
 
 import numpy as np
 import polars as pl
 
 from stats.conformal.batches import Predictor, outward, support
+from stats.conformal.combining import MEMBERS
 from stats.conformal.linear import Effect, LinearModel
 from stats.conformal.ranks import Floats, Rows
 
+_SLIP = 100  # an answer this many times smaller than its template's median is taken for a slip of unit
+
 
 def anchored(table: pl.DataFrame) -> Predictor:
-    """Full conformal intervals about a centre shrunk towards the template's median, clipped to the support.
-
-    No truth enters the centres, scales or features, so known and new questions are treated alike.
-    """
-    value = pl.col("value")
-    magnitude = (
-        pl.when(pl.col("kind") == "percent").then((value * (100 - value)).abs().sqrt()).otherwise(value.abs())
+    """Full conformal intervals about a centre drawn towards the template's median, clipped to the support."""
+    terms = _terms(with_families(table))
+    value, scale, doubted = (terms[name].to_numpy() for name in ("value", "scale", "doubted"))
+    group, kind, family = (
+        terms[name].to_numpy().astype(np.intp) for name in ("group", "kind_group", "family")
     )
-    stated = (pl.col("upper") - pl.col("lower") + 0.25 * magnitude) / 1.5
-    scale = pl.col("scale")
-    usable = pl.when(scale > 0).then(scale)
-    terms = (
-        with_families(table)
-        .with_columns(
-            anchor=value.median().over("family"), scale=(stated + stated.median().over("family")) / 2
-        )
-        .with_columns(scale=usable.fill_null(usable.median().over("kind_group")).fill_null(1))
-        .with_columns(typical=scale.median().over("family"), deviation=value - pl.col("anchor"))
-    )
-    deviation = terms["deviation"].to_numpy()
-    centre, noise = terms["anchor"].to_numpy() + 0.75 * deviation, terms["scale"].to_numpy() / 3
-    family, kind = (terms[name].to_numpy().astype(np.intp) for name in ("family", "kind_group"))
-    offset, slope = 0.5**0.5 / 3 * terms["typical"].to_numpy() / noise, 0.1**0.5 * deviation / noise
+    centre, noise = value - 0.5 * doubted, np.hypot(scale / 3, 0.3 * doubted)
+    dissents = [(member.to_numpy() - value).clip(-scale, scale) for member in table.select(MEMBERS)]
+    effects = [  # prior variance, feature, and who shares the coefficient
+        (0.5, scale / 3, family),
+        (0.1, doubted, family),
+        (0.3, doubted, kind),
+        *((0.06, np.nan_to_num(dissent), group) for dissent in dissents),
+    ]
     model = LinearModel(
         (table["truth"].to_numpy() - centre) / noise,
-        [Effect(offset, family), Effect(slope, family), Effect(slope, kind)],
+        [Effect(variance**0.5 * feature / noise, shared) for variance, feature, shared in effects],
     )
     least, most = support(table)
 
@@ -44,6 +42,29 @@ def anchored(table: pl.DataFrame) -> Predictor:
         return lower.clip(least[rows], most[rows]), upper.clip(least[rows], most[rows])
 
     return predict
+
+
+def _terms(table: pl.DataFrame) -> pl.DataFrame:
+    """Add `scale`, the expected size of an error, and `doubted`, the part of a deviation that may be noise.
+
+    Deviations from the family's median are doubted where they are small beside the stated widths, and
+    believed where the subgroups plainly differ.
+    """
+    value, stated, typical, deviation, doubt = map(
+        pl.col, ("value", "stated", "typical", "deviation", "doubt")
+    )
+    percent = pl.col("kind") == "percent"
+    magnitude = pl.when(percent).then(value.abs().sqrt() * (100 - value).abs().sqrt()).otherwise(value.abs())
+    usable = pl.when(stated > 0).then(stated)
+    contrast = deviation.abs().median().over("family") / typical
+    slipped = value.abs() * _SLIP < (value - deviation).abs()
+    return (
+        table.with_columns(stated=(pl.col("upper") - pl.col("lower") + 0.25 * magnitude) / 1.5)
+        .with_columns(stated=usable.fill_null(usable.median().over("kind_group")).fill_null(1))
+        .with_columns(typical=stated.median().over("family"), deviation=value - value.median().over("family"))
+        .with_columns(doubt=pl.when(slipped).then(1).otherwise(1 / (1 + (contrast / 0.4) ** 4)))
+        .with_columns(scale=stated + 0.5 * doubt * (typical - stated), doubted=doubt * deviation)
+    )
 
 
 def with_families(table: pl.DataFrame) -> pl.DataFrame:

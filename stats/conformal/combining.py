@@ -5,7 +5,9 @@ import polars as pl
 GROUP = ["dataset", "arm"]
 ESTIMATE = ["value", "lower", "upper"]
 POOLED = "pooled"
+MEMBERS = pl.selectors.starts_with("member_")
 
+_MOST_MEMBERS = 24  # with more arms than this, learning a weight for each gains nothing
 _KEY = [*GROUP, "question_id"]
 _DEFAULTS = {
     "dataset": pl.lit("answers"),
@@ -29,11 +31,14 @@ def combine(answers: pl.DataFrame, *, pool: bool = False) -> pl.DataFrame:
     With `pool`, the arms' medians are then combined likewise into one arm, "pooled". `n_answers` counts the
     replies behind a row. `answers` needs only value, lower and upper; its other columns have defaults.
     """
-    return every_question(answers, pool=pool).drop_nulls("value")
+    return every_question(answers, pool=pool).drop(MEMBERS).drop_nulls("value")
 
 
 def every_question(answers: pl.DataFrame, *, pool: bool) -> pl.DataFrame:
-    """As `combine`, but a question with no valid answer keeps its row, with null estimates."""
+    """As `combine`, but a question with no valid answer keeps its row, with null estimates.
+
+    Pooled rows keep each arm's own value in the columns `MEMBERS`.
+    """
     for name, default in _DEFAULTS.items():
         if name not in answers.columns:
             answers = answers.with_columns(default.alias(name))
@@ -48,13 +53,29 @@ def every_question(answers: pl.DataFrame, *, pool: bool) -> pl.DataFrame:
     ).with_columns(pl.col("min", "max", "truth").cast(pl.Float64).fill_nan(None))
     combined = _medians(replies, question)
     if pool:
-        combined = _medians(combined.with_columns(arm=pl.lit(POOLED), model=pl.lit(POOLED)), question)
-    return combined.select(*GROUP, "model", "question_id", *question, "n_answers", *ESTIMATE).sort(_KEY)
+        pooled = _medians(combined.with_columns(arm=pl.lit(POOLED), model=pl.lit(POOLED)), question)
+        combined = pooled.join(_members(combined), on=["dataset", "question_id"], how="left")
+    return combined.sort(_KEY)
 
 
 def _medians(rows: pl.DataFrame, question: list[str]) -> pl.DataFrame:
-    return rows.group_by(_KEY).agg(
-        pl.col("model", *question).first(ignore_nulls=True),
-        pl.col(ESTIMATE).median(),
-        pl.col("n_answers").sum(),
+    return (
+        rows.group_by(_KEY)
+        .agg(
+            pl.col("model", *question).first(ignore_nulls=True),
+            pl.col("n_answers").sum(),
+            pl.col(ESTIMATE).median(),
+        )
+        .select(*GROUP, "model", pl.exclude(*GROUP, "model"))
+    )
+
+
+def _members(combined: pl.DataFrame) -> pl.DataFrame:
+    number = pl.col("number")
+    return (
+        combined.drop_nulls("value")
+        .with_columns(number=pl.col("arm").rank("dense").over("dataset"))
+        .filter(number.max().over("dataset") <= _MOST_MEMBERS)
+        .with_columns(member=pl.format("member_{}", number))
+        .pivot("member", index=["dataset", "question_id"], values="value", sort_columns=True)
     )

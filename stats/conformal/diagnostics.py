@@ -16,10 +16,10 @@ def diagnose(calibrated: pl.DataFrame) -> pl.DataFrame:
     raw_coverage, raw_width: of the stated intervals, on the known questions.
     coverage, width: of their leave-one-out calibrated intervals; null unless the others are enough.
     widening: the median of calibrated over stated width.
-    baseline_width, baseline_ratio, beats_baseline: the width that the known answers give with no model, at the
-        same coverage; the median of calibrated over that width; whether it is below 1.
-    insufficient, more_needed, possible_level: whether a new question gets no bounded interval; how many more
-        known answers it takes; the highest level that the present ones allow, n / (n + 1).
+    baseline_width: of the leave-one-out intervals that the known answers give alone, with no model.
+    baseline_ratio, beats_baseline: the model's interval score over that baseline's; whether it is below 1.
+    insufficient, more_needed, possible_level: whether a new question gets no bounded interval; how many
+        more known answers it takes; the highest level that the present ones allow, n / (n + 1).
 
     A width is the median of (upper - lower) / |value|, so that units can mix.
     """
@@ -40,7 +40,7 @@ def diagnose(calibrated: pl.DataFrame) -> pl.DataFrame:
         width=checked(_median_ratio(_width("calibrated_"), magnitude)),
         widening=checked(_median_ratio(_width("calibrated_"), _width(""))),
         baseline_width=checked(_median_ratio(_width("baseline_"), magnitude)),
-        baseline_ratio=checked(_median_ratio(_width("calibrated_"), _width("baseline_"))),
+        baseline_ratio=checked((_score("calibrated_", level) / _score("baseline_", level)).fill_nan(None)),
     )
     n_known = pl.col("n_known")
     return (
@@ -64,6 +64,13 @@ def _width(prefix: str) -> pl.Expr:
 
 def _coverage(prefix: str) -> pl.Expr:
     return pl.col("truth").is_between(f"{prefix}lower", f"{prefix}upper").mean()
+
+
+def _score(prefix: str, level: float) -> pl.Expr:
+    """The mean interval score in baseline widths, a unit that owes nothing to the model."""
+    truth = pl.col("truth")
+    miss = (truth - truth.clip(f"{prefix}lower", f"{prefix}upper")).abs()
+    return ((_width(prefix) + 2 / (1 - level) * miss) / _width("baseline_")).mean()
 
 
 def _median_ratio(above: pl.Expr, below: pl.Expr) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 
 from stats.conformal.anchored import anchored
 from stats.conformal.batches import Predictor, arrange, batches, support
-from stats.conformal.combining import GROUP, every_question
+from stats.conformal.combining import GROUP, MEMBERS, every_question
 from stats.conformal.paper import paper
 from stats.conformal.ranks import Floats, known_needed
 
@@ -31,6 +31,7 @@ def calibrate(
     known = pl.col("truth").is_not_null() & pl.col("value").is_not_null()
     return (
         pl.concat([bounded, questions.filter(pl.col("value").is_null())], how="diagonal")
+        .drop(MEMBERS)
         .with_columns(n_known=(known.sum().over(GROUP) - known).cast(pl.Int64))
         .with_columns(
             insufficient=pl.col("n_known") < known_needed(level),
