@@ -1,24 +1,27 @@
-"""Reads a value and its 95% interval from a model's reply."""
+"""Reads a value and its 95% interval from a model's reply, or says why it cannot.
 
-import re
+A reply passes through `thinking`, `markup`, `tokens`, `forms`, `candidates` and `choice`, in that order.
+`plain` reads the commonest replies in one step.
+"""
 
-from harness.answers.parse.types import Reading, Scale
+from harness.answers.parse.plain import read_plain
+from harness.answers.parse.thinking import without_thinking
+from harness.answers.parse.types import Reading, Reason, Scale
 
-__all__ = ["Reading", "Scale", "parse_reply", "without_thinking"]
-
-_N = r"(-?\d{1,15}(?:\.\d{1,15})?)"
-_PLAIN = re.compile(rf"\s*(?:value: )?{_N}, (?:lower: )?{_N}, (?:upper: )?{_N}\s*")
-
-
-def without_thinking(text: str) -> str:
-    """The reply without inline think blocks."""
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+__all__ = ["Reading", "Reason", "Scale", "parse_reply", "without_thinking"]
 
 
 def parse_reply(text: str, scale: Scale) -> Reading:
-    """The reply's triplet in the question's unit, or why there is none."""
-    if match := _PLAIN.fullmatch(without_thinking(text)):
-        value, lower, upper = map(float, match.groups())
-        if lower <= upper:
-            return Reading("ok", None, value, lower, upper)
-    return Reading("unreadable", "no value with an interval")
+    """The reply's triplet in the question's unit, or the reason that there is none.
+
+    A reply with two readings is unreadable. Never raises, and takes time linear in the text's length.
+    """
+    if reading := read_plain(text, scale):
+        return reading
+    answer = without_thinking(text)
+    if not answer.strip():
+        return (Reason.ONLY_THINKING if text.strip() else Reason.EMPTY).reading()
+    # Compiling the grammar would double the time that importing this package takes.
+    from harness.answers.parse.choice import read_answer
+
+    return read_plain(answer, scale) or read_answer(answer, scale)

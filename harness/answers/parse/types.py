@@ -1,5 +1,6 @@
 """What the parser is told about a question, and what it makes of a reply."""
 
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,9 @@ class Scale(Struct, frozen=True):
     min: float | None = None
     max: float | None = None
 
+    def holds(self, value: float) -> bool:
+        return (self.min is None or self.min <= value) and (self.max is None or value <= self.max)
+
 
 class Reading(Struct, frozen=True, gc=False):
     """If `outcome` is "ok", three finite numbers with `lower <= upper`; otherwise only a reason."""
@@ -22,3 +26,25 @@ class Reading(Struct, frozen=True, gc=False):
     value: float | None = None
     lower: float | None = None
     upper: float | None = None
+
+
+class Reason(StrEnum):
+    """Every cause of a reply without a triplet. The first three are declines."""
+
+    REFUSED = "refused to estimate"
+    ASKED = "asked for clarification"
+    NO_ESTIMATE = "no estimate given"
+    EMPTY = "empty reply"
+    ONLY_THINKING = "thinking with no answer"
+    INCOMPLETE = "no value with an interval"
+    SEVERAL = "several different answers"
+    ORDER = "order of the numbers unclear"
+    REVERSED = "lower bound above upper"
+    SUPPORT = "value outside the possible range"
+    LEVEL = "interval not at 95%"
+    UNIT = "answer in another unit"
+    MAGNITUDE = "size of the numbers unclear"
+
+    def reading(self) -> Reading:
+        declined = self in (Reason.REFUSED, Reason.ASKED, Reason.NO_ESTIMATE)
+        return Reading("declined" if declined else "unreadable", self.value)

@@ -1,0 +1,84 @@
+"""Turns Markdown, LaTeX, XML and JSON into plain lower-case lines."""
+
+import re
+import unicodedata
+
+_CHARACTERS = str.maketrans(
+    dict.fromkeys("−–‒‑‐", "-")
+    | dict.fromkeys("‘’", "'")
+    | dict.fromkeys('"“”`', " ")
+    | {"—": "--", "·": "×", "。": ". ", "、": ", ", "\r": "\n", "\t": "  ", "\u200b": ""}
+)
+_SUPERSCRIPT = re.compile(r"[⁻⁺]?[⁰¹²³⁴-⁹]+")
+_LATEX = {"pm": "±", "times": "×", "cdot": "×", "approx": "≈", "boxed": " final answer: ", "to": " to "}
+_LATEX |= {"frac": " ÷ ", "dfrac": " ÷ ", "sqrt": " ÷ ", "mu": "μ"}
+_STYLE_TAGS = "b|i|u|em|strong|code|span|td|th"
+
+# In order. Each pattern is bounded or cannot start inside its own match, which keeps the time linear.
+_REWRITES = [
+    (re.compile(pattern, re.MULTILINE), replacement)
+    for pattern, replacement in (
+        # Links, citations and what was struck out
+        (r"\]\([^()\s]{0,8}://[^)\s]{0,2000}\)", "]"),
+        (r"https?://[^\s)\]]*|www\.[^\s)\]]*|doi:\s?\S+|【[^【】]*】|\ue200[^\ue200\ue201]*\ue201", " "),
+        (r"\[(?<![:=] \[)(?:\^|cite: ?|web:|source )?\d{1,2}\]|\[cite: [\d, ]*\]|~~[^~\n]*~~", ""),
+        # LaTeX
+        (r"\$(?<!\\\$)(?! )((?:[^$\n\\]|\\.){1,300}+)\$(?! ?-?\.?\d)", r" \1 "),
+        (r"\{,\}", ","),
+        (r"\\(?:,(?=\d{3}\b)|!|(?=[%$_&#~]))", ""),
+        (r"\\\\|\\n(?![a-z]{2})", "\n"),
+        (r"\\(?:begin|end)\{[a-z*]*\}|\\[ ,;:()\[\]]|&nbsp;|&(?==)", " "),
+        (r"\\([a-z]+)", lambda command: _LATEX.get(command[1], " ")),
+        (r"\^ ?\{(-?\d{1,3})\}", r"^\1"),
+        (r"\$(?! ?-?\.?\d)", " "),
+        # XML: a tag labels what it holds
+        (r"<sup>", "^"),
+        (rf"</?(?:{_STYLE_TAGS}|sup)>", " "),
+        (r"</[a-z][\w-]*>|</?(?:br|p|li|ul|tr|div) ?/?>|<\|\w*\|>", "\n"),
+        (r"<([a-z][\w-]*)>", r" \1: "),
+        # Markdown: bullets, list numbers, headings and quotes; then emphasis, but not multiplication
+        (r"^(?:[ #>•]|[-*+] )+", ""),
+        (r"\*(?:(?<=\w\*)(?=[\w(])|(?<=\)\*)(?=[\w(])|(?<= \*)(?= ))", "×"),
+        (r"\*+", ""),
+        (r"^(?:step )?\(?\d{1,2}[.)] +(?=\S)|^step \d+|^[-=]{3,}$", ""),
+        (r"_(?<=\d_)(?=5(?!\d))", "."),
+        (r"_(?<=\d_)(?=\d{3}\b)", ","),
+        (r"[_{}]", " "),
+        # Other spellings of signs
+        (r"\+ ?/ ?-|\+-|plus or minus", "±"),
+        (r"(?<=[\d%)]) ?≈", "="),
+        (r"~(?<=[\d%]~)(?=\d)", "-"),
+        (r"[~≈]", ""),
+        (r"  +", "  "),
+    )
+]
+_KEY_IN_CAMEL_CASE = re.compile(r"(?=Lower|Upper|Low\b|High\b|Estimate|Interval|Value|Level)(?<=[a-z\d])")
+_CAPITAL_SCALE = re.compile(r"[MT](?<=\d[MT])\b")
+_TABLE = re.compile(r"^(?:[^\n|]*+\|[^\n]*+\n?){2,}", re.MULTILINE)
+_RULE = re.compile(r"[-:| ]*")
+_HAS_NUMBER_CELL = re.compile(r"\| *[-$]?(?!97\.5|2\.5|50%)[\d.,]+%? *(?:\||$)")
+_NAMES_BOUNDS = re.compile(r"\b(?:lower|upper|low|high|min|max|ci|cri|interval|range)\b|97\.5")
+
+
+def plain_text(reply: str) -> str:
+    """The reply's words and numbers, with its line breaks."""
+    text = _SUPERSCRIPT.sub(r"^\g<0>", reply)
+    if not text.isascii():  # a character at a time: on a whole text, this is quadratic in a run of accents
+        text = text.translate({ord(each): unicodedata.normalize("NFKC", each) for each in set(text)})
+    text = _CAPITAL_SCALE.sub(r"\g<0>n", text.translate(_CHARACTERS))  # 2M is two million; 2m may be metres
+    text = _KEY_IN_CAMEL_CASE.sub(" ", text).lower()
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return _TABLE.sub(_table_as_lines, text) if "|" in text else text
+
+
+def _table_as_lines(table: re.Match[str]) -> str:
+    """A line for each row. Its cells take their columns' names if those name bounds."""
+    lines = [line for line in table[0].splitlines() if not _RULE.fullmatch(line)]
+    rows = [[cell.strip() for cell in line.strip(" |").split("|")] for line in lines]
+    if len(rows) > 1 and _NAMES_BOUNDS.search(lines[0]) and not _HAS_NUMBER_CELL.search(lines[0]):
+        names = [name[:60] for name in rows[0]]
+        return "".join(", ".join(map(": ".join, zip(names, row, strict=False))) + "\n" for row in rows[1:])
+    return "".join(
+        ", ".join(row).replace(", ", ": ", row[0][-1:] not in "0123456789%") + "\n" for row in rows
+    )

@@ -1,0 +1,54 @@
+"""Digits to numbers: which commas, points and spaces group, which mark decimals and which separate."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+_WHOLE = r"(?:[1-9]\d{0,23}|0)"
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,7}|[1-9]\d?(?:,\d\d){1,7},\d{3}"  # Western or Indian
+_SPACED = r"[1-9]\d{0,2}(?:[ ']\d{3}){1,7}"  # SI or Swiss
+_DOTTED = r"[1-9]\d{0,2}(?:\.\d{3}){1,7}"
+NUMERAL = (
+    rf"(?:(?:{_GROUPED})(?:\.\d{{1,24}})?|{_DOTTED}(?:,\d{{1,24}})?"
+    rf"|(?:{_SPACED}|{_WHOLE})(?:[.,]\d{{1,24}})?|\.\d{{1,24}})(?!\.?\d)"
+)
+
+_NUMERAL = re.compile(NUMERAL)
+_RUN_WITH_COMMAS = re.compile(r"(?<![\d.,])(?<!e-)[\d.]++(?:,[\d.]++)++")
+_SPACED_TRIPLE = re.compile(
+    r"(?<![\d.,] )(?<![\d.,])([1-9][\d.]*+) ([1-9][\d.]*+) ([1-9][\d.]*+)(?=[^\d\n]{0,20}$)", re.M
+)
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}|\d+")
+_POINT_DECIMAL = re.compile(rf"(?:{_GROUPED})(?:\.\d+)?|\d*(?:\.\d+)?")
+_ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
+
+
+def with_lists_spaced(text: str, percent: bool) -> str:
+    """Writes `42,35,50` and `188 185 191` as lists. Commas that can belong to one number stay in it."""
+
+    def spaced(run: re.Match[str]) -> str:
+        digits = run[0].rstrip(".")
+        bracketed = text[run.start() - 1 : run.start()] + text[run.end() : run.end() + 1] in ("()", "[]")
+        is_pair = bracketed and not _POINT_DECIMAL.fullmatch(digits)
+        is_percent_triple = percent and digits.count(",") == 2 and digits.endswith(",100")
+        is_list = is_pair or is_percent_triple or not _NUMERAL.fullmatch(digits)
+        return run[0].replace(",", ", ") if is_list else run[0]
+
+    def listed(run: re.Match[str]) -> str:
+        among_others = any(map(str.isdigit, text[max(run.start() - 6, 0) : run.start()].rpartition("\n")[2]))
+        return run[0] if among_others else ", ".join(run.groups())
+
+    text = _RUN_WITH_COMMAS.sub(spaced, text)
+    return _SPACED_TRIPLE.sub(listed, text)
+
+
+def read_numerals(numerals: Sequence[str], percent: bool) -> list[Decimal] | None:
+    """Numerals written side by side, under one decimal mark. None if they leave the mark in doubt."""
+    digits = [numeral.replace(" ", "").replace("'", "") for numeral in numerals]
+    telling = (each for each in digits if not _EITHER_WAY.fullmatch(each))
+    marks = {"." if _POINT_DECIMAL.fullmatch(each) else "," for each in telling}
+    if marks == {","}:
+        return [Decimal(each.replace(".", "").replace(",", ".")) for each in digits]
+    if "," in marks or (not percent and all(map(_ROUND_THOUSANDS.fullmatch, digits))):
+        return None
+    return [Decimal(each.replace(",", "")) for each in digits]
