@@ -1,6 +1,7 @@
 """Runs the converted graph over an attention cache that it updates in place."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from providers.local.config import read_config
 Cache = NDArray[np.float32]
 Logits = NDArray[np.float32]
 
+# A lone token goes through another attention kernel, which rounds differently.
+FEWEST_READ = 2
 _CHUNK = 256  # tokens read at once, which bounds the memory for attention scores
 
 
@@ -39,11 +42,14 @@ class Network:
         shape = len(self._cache_names), rows, self.config.kv_heads, capacity, self.config.head_size
         return np.zeros(shape, np.float32)
 
-    def read(self, tokens: Sequence[int], cache: Cache, start: int) -> Logits:
-        """Add `tokens` to a one-row cache that holds `start` tokens; return the logits for the next."""
-        for offset in range(0, len(tokens), _CHUNK):
-            chunk = tokens[offset : offset + _CHUNK]
-            logits: Logits = self.step([chunk], cache, [start + offset + len(chunk)])[0]
+    def read(self, prompt: Sequence[int], cache: Cache, known: int) -> Logits:
+        """Fill a one-row cache that holds the first `known` tokens of `prompt`; return the next logits.
+
+        The result is the same for any `known` that leaves at least FEWEST_READ tokens.
+        """
+        cuts = [known, *range(known + _CHUNK, len(prompt) - FEWEST_READ + 1, _CHUNK), len(prompt)]
+        for start, stop in pairwise(cuts):
+            logits: Logits = self.step([prompt[start:stop]], cache, [stop])[0]
         return logits
 
     def step(self, tokens: Sequence[Sequence[int]], cache: Cache, lengths: Sequence[int]) -> Logits:
