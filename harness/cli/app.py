@@ -4,11 +4,18 @@ import sys
 
 import typer
 
-from harness.cli import questions
+from harness.cli import ask, calibrate, export, init, priors, questions, run
 from harness.errors import InputError
-from harness.terminal import printable
+from harness.terminal import Forgiving, printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(init.init)
+app.command()(run.run)
+app.command()(run.status)
+app.command()(export.export)
+app.command()(calibrate.calibrate)
+app.command()(priors.priors)
+app.command()(ask.ask)
 app.add_typer(questions.app, name="questions")
 
 
@@ -18,6 +25,7 @@ def _root() -> None:
 
 
 def main() -> None:
+    sys.stdout, sys.stderr = Forgiving(sys.stdout), Forgiving(sys.stderr)
     try:
         app(prog_name="harness")
     except InputError as error:

@@ -46,3 +46,52 @@ def simulate(questions, *, datasets=1, arms=1, spread=0.5, rounded=False, seed=0
 def hide(answers, question_ids):
     """The answers with the truths of these questions removed."""
     return answers.with_columns(truth=pl.when(~pl.col("question_id").is_in(list(question_ids))).then("truth"))
+
+
+HOSTILE_TEXT = (
+    'What? """\ninjected()\r injected */ } \u2028injected \x1b[2J \u202e 日本\n#include injected \\'
+)
+HOSTILE_IDS = [
+    *("class", "real", "pm", "model", "draw", "lower", "target", "sum", "e", "normal", "new", "None"),
+    *(
+        "a-b",
+        "a b",
+        "a_b",
+        "a_b_raw",
+        "x__",
+        "_x",
+        "x_lupdf",
+        "x_lpdf",
+        "x_rng",
+        "priors_model",
+        "2024",
+        "日本",
+    ),
+    *('"); print("hello', "x\ny", "long" * 100),
+]
+
+
+def every_support():
+    """Known answers, and new questions with hostile ids and text whose supports call for every family."""
+    known = simulate(40).select("question_id", "value", "lower", "upper", "truth")
+    supports = [
+        (30, 0, 100),
+        (3, 1, 9),
+        (95, 0, 100),
+        (5e8, 0, None),
+        (500, -2000, None),
+        (-40, None, 0),
+        (3, None, 20),
+        (-7e9, None, None),
+        (2, 1.9, None),
+    ] * 3
+    new = pl.DataFrame(
+        supports, dict.fromkeys(["value", "min", "max"], pl.Float64), orient="row"
+    ).with_columns(
+        question_id=pl.Series(HOSTILE_IDS),
+        question=pl.format("{} {} {}", pl.int_range(pl.len()), pl.lit(HOSTILE_TEXT), pl.lit("\\")),
+        unit=pl.lit(HOSTILE_TEXT),
+        lower=pl.col("value") - 0.1 * pl.col("value").abs(),
+        upper=pl.col("value") + 0.1 * pl.col("value").abs(),
+    )
+    return pl.concat([known, new], how="diagonal")

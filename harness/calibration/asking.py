@@ -1,0 +1,167 @@
+"""One new question, put to the arms of a saved calibration."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from harness.calibration.calibration import Calibration, chosen
+from harness.calibration.wording import shortfall
+from harness.errors import InputError, nearest
+from harness.prompts import render
+from harness.questions.files import read_questions
+from harness.study import Study
+from stats.conformal import known_needed
+
+_PERCENT_WORDS = re.compile(r"%|per ?cent|share|proportion|prevalence", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """
+    table: the question's row for each arm, or its pooled row, as `calibrate` gives it.
+    replies: the answers table of the calls.
+    finished: false if a call failed. The intervals that wait for it are null; asking again resumes.
+    notes: why calls failed, and how the question differs from the known ones.
+    """
+
+    table: pl.DataFrame
+    replies: pl.DataFrame
+    folder: Path
+    finished: bool
+    notes: tuple[str, ...]
+
+
+def ask(
+    question: str,
+    calibration: str | Path,
+    *,
+    kind: str | None = None,
+    unit: str | None = None,
+    template: str | None = None,
+    min: float | None = None,
+    max: float | None = None,
+    dataset: str | None = None,
+    arm: str | None = None,
+    out: str | Path | None = None,
+) -> Asked:
+    """Ask the arms of a saved calibration, as they were asked then, and calibrate their answers.
+
+    The interval is the one that `calibrate` would give had the question been in the run without a truth. What
+    is not stated comes from the saved question with the same text, or from those of `template`. Raises
+    InputError before any call if the calibration does not cover the question. The calls are logged in `out`,
+    or else in <the file's stem>.asked/ beside the file, so asking the same again costs nothing.
+    """
+    from harness.runner import ask_study
+
+    saved = Calibration.load(calibration)
+    if saved.study is None:
+        raise InputError(
+            f"{calibration} was saved from a plain table, so it has no models to ask. Save one from a run, or "
+            "add the answer to the table, with no truth, and use `harness calibrate`."
+        )
+    rows, notes = _usable_rows(saved, dataset, arm)
+    terms = {"kind": kind, "unit": unit, "template": template, "min": min, "max": max}
+    new = _new_question(question, {name: term for name, term in terms.items() if term is not None}, rows)
+    known = rows.drop_nulls("truth")
+    _refuse_uncovered(new, known, saved.study)
+    notes += _differences(new, known)
+
+    folder = Path(out or Path(calibration).with_suffix(".asked"))
+    answers = ask_study(saved.study, rows["arm"].unique().to_list(), new, folder)
+    replies = answers.table
+    others = rows.filter(pl.col("question_id") != new["question_id"].item()).with_columns(
+        outcome=pl.lit("ok")
+    )
+    table = replace(saved, answers=pl.concat([others, replies.select(others.columns)])).table
+    table = table.filter(question_id=new["question_id"].item())
+
+    # Fewer repeats or arms than the known questions had would void the guarantee.
+    counts = replies.filter(pl.col("outcome") != "failed")["arm"].value_counts()
+    waiting = set(rows["arm"]) - set(counts.filter(pl.col("count") >= saved.study.repeats)["arm"])
+    withheld = pl.lit(bool(waiting)) if saved.pool else pl.col("arm").is_in(list(waiting))
+    table = table.with_columns(pl.when(~withheld).then(pl.col("calibrated_lower", "calibrated_upper")))
+    return Asked(table, replies, folder, not waiting, (*notes, *answers.notes))
+
+
+def _usable_rows(saved: Calibration, dataset: str | None, arm: str | None) -> tuple[pl.DataFrame, list[str]]:
+    """The saved answers of one dataset, from the arms that have enough known ones; and a note on each other."""
+    rows = chosen(saved.answers, "dataset", dataset)
+    if rows["dataset"].n_unique() > 1:
+        raise InputError(
+            f"Say with --dataset which domain the question is from. {nearest('', set(rows['dataset']))}"
+        )
+    if saved.pool and arm is not None:
+        raise InputError("This calibration pools its arms. To ask one of them, save another without --pool.")
+    rows = chosen(rows, "arm", arm)
+    n_known = pl.col("question_id").filter(pl.col("truth").is_not_null()).n_unique()
+    rows = rows.with_columns(n_known=n_known if saved.pool else n_known.over("arm"))
+    enough = pl.col("n_known") >= known_needed(saved.level)
+    if rows.filter(enough).is_empty():
+        most = max(rows["n_known"], default=0)
+        raise InputError(f"The calibration is too small: {shortfall(most, saved.level)}, and save it again.")
+    notes = [
+        f"{name} was not asked: too few known answers." for name in sorted(set(rows.filter(~enough)["arm"]))
+    ]
+    return rows.filter(enough).drop("n_known"), notes
+
+
+def _new_question(text: str, stated: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
+    if not text.strip():
+        raise InputError("The question is blank. Write it in quotes after `harness ask`.")
+    same = rows.filter(question=text.strip())
+    alike = (
+        same if same.height else rows.filter(pl.col("template") == pl.lit(stated.get("template"), pl.String))
+    )
+    alike = alike.select(
+        "kind", "unit", "template", pl.col("min").fill_null(-math.inf), pl.col("max").fill_null(math.inf)
+    )
+    terms = {column.name: column[0] for column in alike if column.n_unique() == 1}
+    if any(name in stated and stated[name] != terms.get(name) for name in ("kind", "unit")):
+        terms = {}
+    if set(rows["kind"]) == {"percent"} and "unit" not in stated and _PERCENT_WORDS.search(text):
+        terms["kind"] = "percent"
+    new = read_questions(pl.DataFrame([{"question": text} | terms | stated]), dataset=rows["dataset"][0])
+    return new.with_columns(question_id=pl.lit(same["question_id"][0])) if same.height else new
+
+
+def _refuse_uncovered(new: pl.DataFrame, known: pl.DataFrame, study: Study) -> None:
+    dataset, kind = new["dataset"].item(), new["kind"].item()
+    if kind not in known["kind"]:
+        other = known["kind"][0]
+        raise InputError(
+            f"This question's kind is {kind}, and the calibration covers only the kind {other} in '{dataset}'. "
+            f"If it is a {other}, add --kind {other}; if not, calibrate on known questions like it."
+        )
+    for arm in study.arms:
+        own = known.filter(arm=arm.label)
+        if own.height and not _prompts(new, study, arm.template) <= _prompts(own, study, arm.template):
+            raise InputError(
+                f"This question would get a prompt that no known question of {arm.label} in '{dataset}' had. "
+                "Give --kind and --unit as for the known questions, or calibrate on questions like it."
+            )
+
+
+def _prompts(questions: pl.DataFrame, study: Study, override: str | None) -> set[str]:
+    """The questions' prompts, apart from their own words. Naming the unit does not make another prompt."""
+    prompts = render(questions.with_columns(question=pl.lit("")), study.templates, override)
+    units = questions["unit"].fill_null("\0")
+    return {
+        prompt.replace(f" in {unit}", "").replace(unit, "")
+        for prompt, unit in zip(prompts, units, strict=True)
+    }
+
+
+def _differences(new: pl.DataFrame, known: pl.DataFrame) -> list[str]:
+    question = new.row(0, named=True)
+    notes = []
+    if question["template"] is not None and question["template"] not in known["template"]:
+        notes.append("No known question has this template, so nothing was learnt about its offset.")
+    units = set(known.filter(kind=question["kind"])["unit"])
+    if question["kind"] != "percent" and question["unit"] not in units:
+        asked = f"in {question['unit']}" if question["unit"] else "without --unit"
+        notes.append(f"No known question was asked {asked}: is this one from the same domain?")
+    return notes

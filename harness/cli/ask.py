@@ -1,0 +1,46 @@
+"""`harness ask`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.terminal import console
+
+
+def ask(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="The question, in quotes.")],
+    calibration: Annotated[Path, typer.Option(metavar="FILE", help="A file from `calibrate --save`.")],
+    kind: Annotated[
+        str | None, typer.Option(metavar="percent|number", help="As in a question table.")
+    ] = None,
+    unit: Annotated[str | None, typer.Option(help="The unit to answer in.")] = None,
+    template: Annotated[
+        str | None, typer.Option(help="A known template; it supplies the kind, unit and support.")
+    ] = None,
+    least: Annotated[float | None, typer.Option("--min", help="The lowest possible value.")] = None,
+    most: Annotated[float | None, typer.Option("--max", help="The highest possible value.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="The domain, if the calibration has several.")] = None,
+    arm: Annotated[str | None, typer.Option(help="Ask this arm alone.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to log the calls. Default: beside the file.")
+    ] = None,
+) -> None:
+    """Ask one new question of a saved calibration's models, and calibrate their answers."""
+    from harness.calibration import asking, display
+
+    asked = asking.ask(
+        question,
+        calibration,
+        kind=kind,
+        unit=unit,
+        template=template,
+        min=least,
+        max=most,
+        dataset=dataset,
+        arm=arm,
+        out=out,
+    )
+    display.show_asked(asked, console())
+    if not asked.finished:
+        raise typer.Exit(1)

@@ -1,0 +1,192 @@
+"""`calibrate`, `priors` and `ask`, on files and against a loopback server."""
+
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+import harness
+from harness.calibration import Calibration
+from harness.errors import InputError
+from tests.calibration.domains import hide, simulate
+from tests.servers.chat import ChatServer
+
+BOUNDS = ["calibrated_lower", "calibrated_upper"]
+NEW = "How heavy is a new crate?"
+SPEC = """
+repeats = 2
+[[questions]]
+file = "crates.csv"
+[[models]]
+id = "lab/one"
+[[models]]
+id = "lab/two"
+[providers.lab]
+base_url = "{url}"
+api_key_env = "LAB_KEY"
+price = {{ input = 0, output = 0 }}
+"""
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ChatServer() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def finished_run(server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    rows = [f"c{n},How heavy is crate {n}?,kg,t{n % 2},0,{30 + n if n < 28 else ''}" for n in range(30)]
+    (folder / "crates.csv").write_text("\n".join(["id,question,unit,template,min,truth", *rows, ""]), "utf-8")
+    (folder / "spec.toml").write_text(SPEC.format(url=server.url), "utf-8")
+    (folder / ".env").write_text("LAB_KEY=sk-planted-key", "utf-8")
+    assert harness.run(folder / "spec.toml", progress=False).finished
+    return folder
+
+
+@pytest.fixture
+def spec(finished_run, server, tmp_path):
+    server.behave()
+    shutil.copytree(finished_run, tmp_path, dirs_exist_ok=True)
+    return tmp_path / "spec.toml"
+
+
+def saved(spec, **options):
+    harness.calibrate(spec, **options).save(path := spec.with_name("saved.json"))
+    return path
+
+
+def test_calibrate_is_unbounded_below_19_known_answers_and_says_what_to_do(cli, tmp_path):
+    answers = simulate(20).select(
+        "question_id", estimate="value", lower="lower", upper="upper", truth="truth"
+    )
+    hide(answers, ["q0000", "q0001"]).write_csv(tmp_path / "answers.csv")
+    done = cli("calibrate", "answers.csv", "--method=paper", "--column", "value=estimate", "--out", "out.csv")
+    assert "add 1 more, or use --level 0.94" in done.stdout
+    table = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
+    assert {"dataset", "model", "question_id"} <= set(table.columns)
+    assert table.select(BOUNDS).rows() == [("-inf", "inf")] * 20
+
+
+def test_priors_print_only_code_and_fail_if_there_is_none(cli, spec):
+    done = cli("priors", "spec.toml", "--format", "json", "--pool", "--level", "0.8")
+    assert [prior["question_id"] for prior in json.loads(done.stdout)["priors"]] == ["c28", "c29"]
+    assert "fitted central 80%" in done.stderr
+    done = cli("priors", "spec.toml", "--format", "stan", "--pool", "--level", "0.99", status=2)
+    assert not done.stdout
+    assert "No prior for c28: too few" in done.stderr and "add 71 more" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "option", "victim"),
+    [
+        ("runs/spec", "--out", "crates.csv"),
+        ("spec.toml", "--out", "runs/spec/log.jsonl"),
+        ("spec.toml", "--save", "runs/../spec.toml"),
+    ],
+)
+def test_an_input_is_never_overwritten(cli, spec, source, option, victim):
+    before = (spec.parent / victim).read_bytes()
+    assert "would overwrite" in cli("calibrate", source, option, victim, status=2).stderr
+    assert (spec.parent / victim).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"level": 95}, "write 0.95"), ({"method": "papers"}, "Did you mean 'paper'")]
+)
+def test_bad_options_name_the_cure(options, message):
+    with pytest.raises(InputError, match=message):
+        harness.calibrate(simulate(5), **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"pool": True, "level": 0.8}, {"method": "paper"}])
+def test_ask_gives_the_interval_that_calibrate_would(spec, options):
+    asked = harness.ask(NEW, saved(spec, **options), template="t1")
+    with spec.with_name("crates.csv").open("a", encoding="utf-8") as file:
+        file.write(f"new,{NEW},kg,t1,0,\n")
+    harness.run(spec, progress=False)
+    expected = harness.calibrate(spec, **options).table.filter(question_id="new")
+    assert asked.table["arm"].to_list() == expected["arm"].to_list()
+    assert asked.table.select(BOUNDS).to_numpy() == pytest.approx(expected.select(BOUNDS).to_numpy())
+
+
+def test_a_known_question_is_not_calibrated_on_its_own_truth(spec):
+    asked = harness.ask("How heavy is crate 3?", saved(spec), arm="lab/one")
+    expected = harness.calibrate(spec).table.filter(question_id="c3", arm="lab/one")
+    assert asked.table.select("n_known", *BOUNDS).row(0) == pytest.approx(
+        (27, *expected.select(BOUNDS).row(0))
+    )
+
+
+def test_ask_logs_its_calls_pays_once_and_names_the_domain(cli, spec, server):
+    cli("calibrate", "spec.toml", "--save", "saved.json")
+    assert "planted" not in spec.with_name("saved.json").read_text("utf-8")
+    before = server.counts()["requests"]
+    first, again = (cli("ask", NEW, "--calibration", "saved.json", "--unit", "kg").stdout for _ in range(2))
+    assert server.counts()["requests"] == before + 4
+    assert first == again
+    assert all(word in first for word in ("lab/one", "lab/two", "raw", "calibrated 95%", "'crates'"))
+    assert NEW in (spec.parent / "saved.asked" / "log.jsonl").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("settings", "terms", "message"),
+    [
+        ({}, {"kind": "percent"}, "covers only the kind number"),
+        ({}, {"unit": "%", "template": "t1"}, "covers only the kind number"),
+        ({}, {"dataset": "boxes"}, "no dataset 'boxes'"),
+        ({}, {"arm": "lab/three"}, "no arm 'lab/three'"),
+        ({}, {"min": 5, "max": 1}, "min"),
+        ({"pool": True}, {"arm": "lab/one"}, "pools its arms"),
+        ({"level": 0.99}, {}, "add 71 more"),
+    ],
+)
+def test_ask_refuses_before_spending(spec, server, settings, terms, message):
+    before = server.counts()["requests"]
+    with pytest.raises(InputError, match=message):
+        harness.ask(NEW, saved(spec, **settings), **terms)
+    assert server.counts()["requests"] == before
+
+
+def test_ask_refuses_a_prompt_that_no_known_question_had(spec):
+    document = json.loads((path := saved(spec)).read_bytes())
+    document["study"]["templates"]["crates"] = {"unitless": "Guess wildly: {question}"}
+    path.write_text(json.dumps(document), "utf-8")
+    with pytest.raises(InputError, match="a prompt that no known question"):
+        harness.ask(NEW, path)
+
+
+def test_a_pooled_interval_waits_for_every_arm(spec, server):
+    path = saved(spec, pool=True)
+    server.behave(marked={'"two"': "no_credit"})
+    partial = harness.ask(NEW, path, unit="kg")
+    assert not partial.finished
+    assert partial.table["calibrated_upper"].count() == 0
+    server.behave()
+    assert harness.ask(NEW, path, unit="kg").table.select("n_answers", pl.count("calibrated_upper")).row(
+        0
+    ) == (4, 1)
+
+
+def test_a_declined_question_gets_no_interval_and_is_not_a_failure(spec, server):
+    server.behave(text="I cannot know that.")
+    asked = harness.ask(NEW, saved(spec), unit="kg")
+    assert asked.finished
+    assert asked.table.select(BOUNDS).rows() == [(None, None)] * 2
+
+
+def test_a_calibration_of_a_plain_table_loads_but_has_nobody_to_ask(tmp_path):
+    calibration = harness.calibrate(simulate(25, arms=2), pool=True)
+    calibration.save(path := tmp_path / "saved.json")
+    assert Calibration.load(path).table.select(BOUNDS).equals(calibration.table.select(BOUNDS))
+    with pytest.raises(InputError, match="plain table"):
+        harness.ask(NEW, path)
+
+
+@pytest.mark.parametrize(("content", "message"), [('{"format": 2}', "Upgrade"), ("a,b\n1,2", "--save")])
+def test_another_file_than_a_calibration_is_refused(tmp_path, content, message):
+    (path := tmp_path / "saved.json").write_text(content, "utf-8")
+    with pytest.raises(InputError, match=message):
+        harness.ask(NEW, path)
