@@ -23,7 +23,7 @@ _TYPE_WORDS = {
     "object": "a table",
 }
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 Place = tuple[str | int, ...]
 
 
@@ -53,7 +53,10 @@ class TomlFile:
         try:
             return msgspec.convert(data, kind)
         except msgspec.ValidationError:
-            raise self.error(*_first_fault(data, kind, ())) from None
+            place, message = _first_fault(data, kind, ())
+            if len(place) > 1 and message.startswith("unknown key") and place[-1] in kind.__struct_fields__:
+                message = f"'{place[-1]}' does not belong in this table. Move it above the first [heading]."
+            raise self.error(place, message) from None
 
     def error(self, place: Place, message: str) -> InputError:
         """An error about the key at `place`, such as ("models", 0, "efforts")."""
