@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.servers.chat import ChatServer
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -45,3 +47,10 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def chat_server():
+    """A loopback chat server with `.url`, `.behave(...)`, `.counts()` and `.calls()`."""
+    with ChatServer() as server:
+        yield server

@@ -1,0 +1,188 @@
+"""Calls over HTTP: one session for each provider."""
+
+import asyncio
+import errno
+import time
+
+import aiohttp
+from yarl import URL
+
+from harness import __version__
+from harness.engine.caller import Outcome
+from harness.engine.secrets import Scrubber
+from harness.environment import find_proxy
+from harness.study import Arm, Provider
+from providers.limits import read_limits
+from providers.types import Failure, HttpRequest, Reply, Wire
+from providers.wires import join, wire
+
+MAX_BODY_BYTES = 16 << 20
+MAX_STREAM_BYTES = 128 << 20
+MAX_BATCH_BYTES = 2 << 30
+_MAX_CONTINUATIONS = 8
+_CONTINUATION_ATTEMPTS = 4
+_CONNECT_S = 30
+_LIMITS_READ_EVERY_S = 0.5
+_TRANSPORT_ERRORS = (aiohttp.ClientError, OSError)
+
+
+class _TooLarge(OSError):
+    pass
+
+
+class _Route:
+    def __init__(self, provider: Provider, arm: Arm, key: str | None) -> None:
+        self.wire = wire(arm.form.api)
+        self.url = URL(self.wire.url(provider.base_url, arm.model, provider.stream))
+        self.headers = _headers(provider, self.wire, key)
+        self.limits_due = 0.0
+
+
+class HttpCaller:
+    def __init__(self, provider: Provider, key: str | None) -> None:
+        self._provider = provider
+        self._key = key
+        self.scrub = Scrubber(key)
+        self._routes: dict[str, _Route] = {}
+        self._session = aiohttp.ClientSession(
+            # The lane bounds the calls. A bound here too would count the wait for a connection as call time.
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(
+                total=provider.timeout_s,
+                sock_connect=_CONNECT_S,
+                sock_read=provider.idle_timeout_s if provider.stream else None,
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=find_proxy(provider),
+        )
+
+    async def call(self, arm: Arm, request: bytes, repeat: int) -> Outcome:
+        route = self._route(arm)
+        result, limits = await self._post(route, request)
+        if isinstance(result, Reply) and result.finish == "paused":
+            result = await self.carry_on(arm, request, result)
+        return self.scrub(result), limits
+
+    async def carry_on(self, arm: Arm, request: bytes, paused: Reply) -> Reply | Failure:
+        """The whole of a reply that the vendor paused, with the usage of all its parts."""
+        route, whole, last = self._route(arm), paused, paused
+        for _ in range(_MAX_CONTINUATIONS):
+            request = route.wire.continued(request, last)
+            part = await self._post_patiently(route, request)
+            if isinstance(part, Failure):
+                part.usage = (
+                    join(whole, Reply("", "unknown", "", part.usage)).usage if part.usage else whole.usage
+                )
+                return part
+            whole, last = join(whole, part), part
+            if part.finish != "paused":
+                break
+        whole.resume = None
+        return whole
+
+    async def send(self, api: str, step: HttpRequest) -> bytes | Failure:
+        """One step of a batch exchange."""
+        if URL(step.url).origin() != URL(self._provider.base_url).origin():
+            return Failure("stop_provider", "the server named another address, where the key must not go")
+        headers = _headers(self._provider, wire(api), self._key) | step.headers
+        try:
+            async with self._session.request(
+                step.method, step.url, data=step.body, headers=headers, allow_redirects=False
+            ) as response:
+                body = await _whole(response, MAX_BATCH_BYTES)
+        except _TRANSPORT_ERRORS as error:
+            failure = self._broken(error)
+        else:
+            if 200 <= response.status < 300:
+                return body
+            failure = wire(api).classify(response.status, response.headers, body)
+        self.scrub(failure)
+        return failure
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    def _route(self, arm: Arm) -> _Route:
+        if (route := self._routes.get(arm.label)) is None:
+            route = self._routes[arm.label] = _Route(self._provider, arm, self._key)
+        return route
+
+    async def _post(self, route: _Route, request: bytes) -> Outcome:
+        body = route.wire.streamed(request) if self._provider.stream else request
+        try:
+            async with self._session.post(
+                route.url, data=body, headers=route.headers, allow_redirects=False
+            ) as response:
+                limits = None
+                if (now := time.monotonic()) >= route.limits_due and (
+                    limits := read_limits(response.headers)
+                ):
+                    route.limits_due = now + _LIMITS_READ_EVERY_S
+                if response.status != 200:
+                    error_body = await _whole(response, MAX_BODY_BYTES)
+                    return route.wire.classify(response.status, response.headers, error_body), limits
+                if "event-stream" in response.headers.get("Content-Type", ""):
+                    return await _streamed(response, route.wire), limits
+                return route.wire.read(await _whole(response, MAX_BODY_BYTES)), limits
+        except _TRANSPORT_ERRORS as error:
+            return self._broken(error), None
+
+    async def _post_patiently(self, route: _Route, request: bytes) -> Reply | Failure:
+        """Starting over would pay again for the parts already made, so a passing refusal is waited out here."""
+        for attempt in range(_CONTINUATION_ATTEMPTS):
+            result, _ = await self._post(route, request)
+            if isinstance(result, Reply) or result.verdict not in ("slow_down", "unavailable", "unreachable"):
+                break
+            await asyncio.sleep(min(result.wait_s or 2**attempt, 60))
+        return result
+
+    def _broken(self, error: Exception) -> Failure:
+        provider = self._provider
+        match error:
+            case _TooLarge():
+                return Failure("retry", str(error))
+            case aiohttp.ClientConnectorCertificateError():
+                return Failure("unreachable", f"{error}. For a private certificate, set SSL_CERT_FILE")
+            case OSError(errno=errno.EMFILE | errno.ENFILE):
+                return Failure(
+                    "unreachable", "out of file descriptors: raise `ulimit -n`, or lower `concurrency`"
+                )
+            case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
+                return Failure("unreachable", str(error))
+            case aiohttp.ClientHttpProxyError():
+                return Failure("unreachable", f"the proxy refused with HTTP {error.status}")
+            case aiohttp.SocketTimeoutError():
+                return Failure("retry", f"silent for {provider.idle_timeout_s:g} s (idle_timeout_s)")
+            case TimeoutError():
+                return Failure("retry", f"no whole reply within {provider.timeout_s:g} s (timeout_s)")
+            case _:
+                return Failure("retry", f"the connection broke: {type(error).__name__}: {error}"[:2000])
+
+
+def _headers(provider: Provider, format: Wire, key: str | None) -> dict[str, str]:
+    ours = {"content-type": "application/json", "user-agent": f"elicit-harness/{__version__}"}
+    return {name.lower(): value for name, value in (ours | format.headers(key) | provider.headers).items()}
+
+
+async def _whole(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    content, chunks, size = response.content, [], 0
+    while not content.at_eof():
+        chunks.append(chunk := await content.readany())
+        if (size := size + len(chunk)) > limit:
+            raise _TooLarge(f"the reply passed the limit of {limit >> 20} MB")
+    return b"".join(chunks)
+
+
+async def _streamed(response: aiohttp.ClientResponse, format: Wire) -> Reply | Failure:
+    reader, size = format.stream_reader(), 0
+    try:
+        while chunk := await response.content.readany():
+            if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+                raise _TooLarge(f"the stream passed the limit of {MAX_STREAM_BYTES >> 20} MB")
+            reader.feed(chunk)
+    except _TRANSPORT_ERRORS:
+        # A connection that breaks after the last event has still delivered a paid answer.
+        if isinstance(result := reader.finish(), Reply):
+            return result
+        raise
+    return reader.finish()

@@ -1,0 +1,169 @@
+"""Calls made by workers on a Ray cluster. The plan, limits, retries, budget and log stay in the driver."""
+
+import asyncio
+import itertools
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import ray
+from ray.exceptions import RayError
+
+from harness.engine.caller import Caller, Outcome
+from harness.engine.chunks import Chunker, Waiting
+from harness.engine.descriptors import share_descriptors
+from harness.engine.here import local_ceiling, make_caller, wanted_ceiling
+from harness.study import LOCAL, Arm, Provider
+from providers.types import Failure, Limits, Reply
+
+_LINGER_S = 0.01  # a Ray call costs as much as several HTTP calls, so each carries many
+_CALLS_PER_WORKER = 256
+_POLL_S = 5.0
+_SILENT_WORKER_S = 120.0
+
+
+class _Setup(msgspec.Struct):
+    provider: Provider
+    arms: list[Arm]
+    key: str | None
+
+
+_Order = tuple[int, str, bytes, int]  # number, arm, request, repeat
+_Done = tuple[int, Reply | None, Failure | None, Limits | None]  # number, then a reply or a failure
+_encode = msgspec.msgpack.encode
+
+
+class _Worker:
+    """Holds one provider's connections, or the loaded local models. Replies go back as they finish."""
+
+    async def start(self, setup: bytes) -> None:
+        # The key arrives inside opaque bytes: Ray logs environments and actors' options, but not arguments.
+        parsed = msgspec.msgpack.decode(setup, type=_Setup)
+        share_descriptors({parsed.provider.name: wanted_ceiling(parsed.provider)})
+        self._caller = make_caller(parsed.provider, parsed.key, threads=1)
+        self._arms = {arm.label: arm for arm in parsed.arms}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._done: list[_Done] = []
+        self._any_done = asyncio.Event()
+
+    async def submit(self, orders: bytes) -> None:
+        for order in msgspec.msgpack.decode(orders, type=list[_Order]):
+            self._tasks.add(task := asyncio.create_task(self._call(*order)))
+            task.add_done_callback(self._tasks.discard)
+
+    async def collect(self) -> bytes:
+        timer = asyncio.get_running_loop().call_later(_POLL_S, self._any_done.set)
+        await self._any_done.wait()
+        timer.cancel()
+        await asyncio.sleep(_LINGER_S)
+        done, self._done = self._done, []
+        self._any_done.clear()
+        return _encode(done)
+
+    async def _call(self, number: int, label: str, request: bytes, repeat: int) -> None:
+        result, limits = await self._caller.call(self._arms[label], request, repeat)
+        self._done.append(
+            (number, result, None, limits) if isinstance(result, Reply) else (number, None, result, limits)
+        )
+        self._any_done.set()
+
+
+class RayCaller:
+    def __init__(self, setup: _Setup, workers: int, ceiling: int) -> None:
+        self._setup = setup
+        self._ceiling = ceiling
+        self._chunker = Chunker()
+        self._numbers = itertools.count()
+        self._live = 0
+        self._last_heard = time.monotonic()
+        self._tasks = [asyncio.create_task(self._keep_a_worker()) for _ in range(workers)]
+        self._tasks.append(asyncio.create_task(self._fail_when_deserted()))
+        self._workers = workers
+
+    async def call(self, arm: Arm, request: bytes, repeat: int) -> Outcome:
+        return await self._chunker.submit(arm, request, repeat)
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+
+    async def _keep_a_worker(self) -> None:
+        """Start a worker, use it until it is lost, and start another wherever there is room."""
+        cpus = 1 if self._setup.provider.name == LOCAL else 0
+        while True:
+            worker: Any = ray.remote(_Worker).options(num_cpus=cpus, scheduling_strategy="SPREAD").remote()
+            open_calls: dict[int, Waiting] = {}
+            try:
+                await worker.start.remote(_encode(self._setup))
+                await self._use(worker, open_calls)
+            except* (RayError, TimeoutError):
+                for call in open_calls.values():
+                    call.resolve((Failure("retry", "its Ray worker was lost"), None))
+            finally:
+                ray.kill(worker)
+            await asyncio.sleep(1)
+
+    async def _use(self, worker: Any, open_calls: dict[int, Waiting]) -> None:
+        self._live += 1
+        room = asyncio.Event()
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._feed(worker, open_calls, room))
+                while True:
+                    payload = await asyncio.wait_for(worker.collect.remote(), _SILENT_WORKER_S)
+                    self._last_heard = time.monotonic()
+                    for number, reply, failure, limits in msgspec.msgpack.decode(payload, type=list[_Done]):
+                        if result := reply or failure:
+                            open_calls.pop(number).resolve((result, limits))
+                    room.set()
+        finally:
+            self._live -= 1
+
+    async def _feed(self, worker: Any, open_calls: dict[int, Waiting], room: asyncio.Event) -> None:
+        # A local worker's share is what it can compute at once; an HTTP worker's grows when others are lost.
+        local = self._setup.provider.name == LOCAL
+        while True:
+            share = math.ceil(self._ceiling / (self._workers if local else self._live))
+            if len(open_calls) >= share:
+                room.clear()
+                await room.wait()
+                continue
+            chunk = await self._chunker.take(share - len(open_calls), one_model=False, linger_s=_LINGER_S)
+            numbered = {next(self._numbers): call for call in chunk}
+            open_calls |= numbered
+            await worker.submit.remote(
+                _encode(
+                    [(number, call.arm.label, call.request, call.repeat) for number, call in numbered.items()]
+                )
+            )
+
+    async def _fail_when_deserted(self) -> None:
+        """Calls must not wait unseen for a worker that never comes."""
+        while True:
+            await asyncio.sleep(_POLL_S)
+            if time.monotonic() - self._last_heard > _SILENT_WORKER_S:
+                for call in self._chunker.take_all():
+                    call.resolve((Failure("unreachable", "the Ray cluster has no worker to give"), None))
+
+
+class RayFleet:
+    def __init__(self, arms: Sequence[Arm], cpus: int) -> None:
+        self._arms = arms
+        self._cpus = cpus
+
+    def ceilings(self, providers: Sequence[Provider]) -> dict[str, int]:
+        return {provider.name: self._ceiling(provider) for provider in providers}
+
+    def caller(self, provider: Provider, key: str | None) -> Caller:
+        ceiling = self._ceiling(provider)
+        workers = (
+            self._cpus if provider.name == LOCAL else min(self._cpus, math.ceil(ceiling / _CALLS_PER_WORKER))
+        )
+        arms = [arm for arm in self._arms if arm.provider == provider.name]
+        return RayCaller(_Setup(provider, arms, key), workers, ceiling)
+
+    def _ceiling(self, provider: Provider) -> int:
+        return local_ceiling(self._arms) * self._cpus if provider.name == LOCAL else wanted_ceiling(provider)
