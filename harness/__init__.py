@@ -1,3 +1,66 @@
-"""Ask language models for interval estimates, score them, and calibrate them."""
+"""Ask language models for interval estimates, score them, and calibrate them.
+
+Each name loads its module on first use, so that importing the package costs nothing.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "Answers": "answers.schema",
+    "InputError": "errors",
+    "Progress": "progress",
+    "TableOptions": "table_options",
+    "ask": "calibration",
+    "build_questions": "questions.recipes",
+    "calibrate": "calibration",
+    "dry_run": "forecast",
+    "export": "answers.load",
+    "fit_priors": "calibration",
+    "init": "starter",
+    "load_answers": "answers.load",
+    "load_bank": "questions.banks",
+    "run": "runner",
+    "run_async": "runner",
+    "status": "store.inspect",
+    "write_report": "report.write",
+}
+
+
+def _claim(name: str) -> None:
+    """Load our top-level package `name` now, since a user's own stats.py would come first on the path."""
+    spec = PathFinder.find_spec(name, [str(Path(__file__).parent.parent)])
+    if spec is None or spec.loader is None:
+        return
+    if (loaded := sys.modules.get(name)) is None:
+        sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    elif not hasattr(loaded, "__path__"):
+        raise ImportError(
+            f"elicit-harness needs the name '{name}', which {loaded.__file__} has. Rename that file."
+        )
+
+
+_claim("providers")
+_claim("stats")
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if TYPE_CHECKING:
+    from harness.answers.load import export as export
+    from harness.answers.load import load_answers as load_answers
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'harness' has no attribute '{name}'")
+        return getattr(import_module(f"harness.{_HOMES[name]}"), name)

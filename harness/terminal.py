@@ -1,7 +1,9 @@
 """Text from users, models and vendors, made safe for a terminal."""
 
+import contextlib
+import io
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -12,6 +14,28 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 def printable(text: str) -> str:
     """`text` with the characters that could drive a terminal, or reorder its lines, shown as escapes."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class Forgiving:
+    """A standard stream that never raises: a closed terminal or a narrow code page must not end a paid run."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe or a file gets UTF-8 whatever the locale, since generated code goes there.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+    def write(self, text: str) -> int:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def console(*, stderr: bool = False) -> "Console":
