@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from harness.cli import ask, calibrate, export, init, priors, questions, run
+from harness.cli import ask, calibrate, export, init, priors, questions, report, run
 from harness.errors import InputError
 from harness.terminal import Forgiving, printable
 
@@ -13,6 +13,7 @@ app.command()(init.init)
 app.command()(run.run)
 app.command()(run.status)
 app.command()(export.export)
+app.command()(report.report)
 app.command()(calibrate.calibrate)
 app.command()(priors.priors)
 app.command()(ask.ask)

@@ -1,0 +1,23 @@
+"""The report's figures."""
+
+from harness.report.analysis import Analysis
+from harness.report.figures import canvas, comparisons, forest, paper
+
+_FIGURES = {
+    "figure1_nll_sharpness": paper.accuracy_and_sharpness,
+    "figure2_coverage": paper.coverage,
+    "figure3_by_effort": paper.by_effort,
+    "effects": comparisons.effects,
+    "accuracy_against_cost": comparisons.accuracy_against_cost,
+    "answers_against_truths": comparisons.answers_against_truths,
+    "forest": forest.forest,
+}
+
+
+def draw_figures(analysis: Analysis) -> dict[str, dict[str, bytes]]:
+    """Each figure's name, and its files by suffix; none for a figure that does not apply."""
+    with canvas.style():
+        return {
+            name: canvas.render(figure) if (figure := draw(analysis)) else {}
+            for name, draw in _FIGURES.items()
+        }

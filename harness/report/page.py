@@ -1,0 +1,73 @@
+"""report.html: one page that needs no other file and no network."""
+
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+
+import jinja2
+import orjson
+import polars as pl
+
+from harness import __version__
+from harness.report import findings, wording
+from harness.report.analysis import Analysis
+from harness.report.evidence import evidence
+from harness.report.figures.canvas import MOST_ROWS
+from harness.report.table_one import MEASURES, TableOne
+from harness.report.tables import Table
+from stats.conformal import known_needed
+from stats.metrics import SCORE_CAP, STATED_LEVEL
+
+_MOST_TABLE_ROWS = 250
+
+
+def render_page(
+    analysis: Analysis, tables: dict[str, Table], table_one: TableOne, figures: dict[str, dict[str, bytes]]
+) -> str:
+    """The page. Every string is escaped, and its policy lets no script run but its own."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("harness.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    script = _asset("report.js")
+    return environment.get_template("report.html").render(
+        a=analysis,
+        w=wording,
+        totals=analysis.totals,
+        version=__version__,
+        findings=findings.findings(analysis),
+        unscored=findings.why_unscored(analysis),
+        unmatched=findings.UNMATCHED,
+        anchoring=findings.anchoring(analysis),
+        tables=tables,
+        table_one=table_one,
+        measures=list(MEASURES.values()),
+        figures={name: _base64(formats["svg"]) for name, formats in figures.items() if formats},
+        splits=analysis.groups.select(pl.max("n_splits")).item(),
+        known_needed=known_needed(STATED_LEVEL),
+        score_cap=SCORE_CAP,
+        most_rows=_MOST_TABLE_ROWS,
+        most_figure_rows=MOST_ROWS,
+        **_evidence(analysis),
+        style=_asset("report.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _evidence(analysis: Analysis) -> dict[str, object]:
+    data = evidence(analysis)
+    # With no "<" in it, no text can end the element that holds the data.
+    text = orjson.dumps(data).decode().replace("<", "\\u003c")
+    return {"evidence": text, "questions_shown": len(data["questions"])}
+
+
+def _asset(name: str) -> str:
+    return files("harness.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _base64(data: bytes) -> str:
+    return b64encode(data).decode()

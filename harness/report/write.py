@@ -1,0 +1,73 @@
+"""Writing a report's folder: the page, its figures and its tables."""
+
+from pathlib import Path
+
+import polars as pl
+
+from harness.answers.load import AnswerSource, load_answers
+from harness.answers.schema import Answers
+from harness.errors import InputError
+from harness.report.analysis import Analysis, analyse
+from harness.report.figures import draw_figures
+from harness.report.page import render_page
+from harness.report.table_one import table_one
+from harness.report.tables import tables
+from harness.table_options import TableOptions
+from harness.tables.write import check_destination, write_table
+
+
+def write_report(
+    source: AnswerSource,
+    out: str | Path | None = None,
+    *,
+    options: TableOptions | None = None,
+    seed: int | None = None,
+) -> Path:
+    """Analyse a run or an answers table, write report.html, figures/ and tables/, and return the page's path.
+
+    `out` defaults to a run's own folder, or to `<name>-report` beside a table. The same input and `seed`
+    (by default the run's, or 0) give the same files. An earlier report's figures and tables are replaced,
+    or removed if they no longer apply; no other file is touched.
+    """
+    answers = load_answers(source, options)
+    folder = Path(out) if out else _default_folder(source, answers)
+    check_destination(folder / "tables" / "table1.csv")
+    try:
+        return _write(analyse(answers, seed), folder)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or folder}: cannot be written ({error.strerror}). "
+            "Close any program that has it open, or choose another folder with --out."
+        ) from None
+
+
+def _default_folder(source: AnswerSource, answers: Answers) -> Path:
+    beside = Path() if isinstance(source, pl.DataFrame | Answers) else Path(source).parent
+    return answers.folder or beside / f"{answers.name}-report"
+
+
+def _write(analysis: Analysis, folder: Path) -> Path:
+    all_tables, first, figures = tables(analysis), table_one(analysis.arms), draw_figures(analysis)
+    page = render_page(analysis, all_tables, first, figures)
+    for name, table in all_tables.items():
+        path = folder / "tables" / f"{name}.csv"
+        if table.frame.is_empty():
+            path.unlink(missing_ok=True)
+        else:
+            # The last digits of a sum depend on how threads divided it.
+            write_table(table.frame.with_columns(pl.col(pl.Float64).round_sig_figs(8)), path)
+    _put(folder / "tables" / "table1.md", first.markdown().encode())
+    _put(folder / "tables" / "table1.tex", first.latex().encode())
+    for name, formats in figures.items():
+        for suffix in ("png", "svg"):
+            _put(folder / "figures" / f"{name}.{suffix}", formats.get(suffix))
+    _put(folder / "report.html", page.encode(errors="replace"))
+    return folder / "report.html"
+
+
+def _put(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
