@@ -5,5 +5,6 @@
 
 import os
 
-# onnxruntime reports usage to its vendor unless this is set before it is first imported.
+# onnxruntime and the hub client report usage to their vendors unless told otherwise before import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

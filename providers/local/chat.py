@@ -57,26 +57,29 @@ class Chat:
         sandbox = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
+        names = {**named_tokens, "raise_exception": _raise_template_error, "add_generation_prompt": True}
         try:
-            names = {**named_tokens, "raise_exception": _raise_template_error, "add_generation_prompt": True}
             self._template = sandbox.from_string(_template_source(folder, settings), names)
-            self.encode([Message(role="user", content="Hello")], "")
-        except TemplateError as error:
-            raise Unsupported("id", f"its chat template does not work ({error})") from None
+        except (TemplateError, UnicodeError) as error:
+            raise Unsupported("id", f"its chat template cannot be read ({error})") from None
+        self.encode([Message(role="user", content="Hello")], "")
 
     def encode(self, messages: Sequence[Message], reply_start: str) -> list[int]:
         """The prompt that asks for the rest of a reply. Only the template can write special tokens.
 
-        Raises jinja2.TemplateError if the template refuses the messages.
+        Raises Unsupported if the template refuses the messages.
         """
         fenced = [
             {**message, "content": self._special_text.sub(rf"{_FENCE}\g<0>{_FENCE}", message["content"])}
             for message in messages
         ]
-        pieces = (self._template.render(messages=fenced) + reply_start).split(_FENCE)
+        try:
+            text = self._template.render(messages=fenced) + reply_start
+        except Exception as error:  # a template is a program, and can fail in any way
+            raise Unsupported("id", f"its chat template fails ({error})") from None
         return [
             token
-            for index, piece in enumerate(pieces)
+            for index, piece in enumerate(text.split(_FENCE))
             for token in self._tokenizer.encode(
                 piece,
                 add_special_tokens=False,

@@ -16,6 +16,7 @@ _IMPLEMENTED: dict[str, object] = {
     "attention_bias": False,
     "mlp_bias": False,
     "rope_type": "default",
+    "rope_parameters": None,
     "rope_scaling": None,
     "rope_interleaved": False,
     "partial_rotary_factor": 1,
@@ -73,7 +74,8 @@ def read_config(folder: Path) -> Config:
     architectures = settings.get("architectures") or [settings.get("model_type")]
     if settings.get("model_type") != "llama" or architectures not in (["llama"], ["LlamaForCausalLM"]):
         raise Unsupported("id", f"its architecture is {architectures}, not LlamaForCausalLM")
-    settings |= settings.get("rope_parameters") or {}  # where newer files keep the rotary settings
+    if isinstance(settings.get("rope_parameters"), dict):  # where newer files keep the rotary settings
+        settings |= settings.pop("rope_parameters")
     for name, implemented in _IMPLEMENTED.items():
         if settings.get(name) not in (None, implemented):
             raise Unsupported(

@@ -5,6 +5,7 @@ A `model` is a hub id or an absolute folder path. Every refusal raises Unsupport
 
 import hashlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -54,6 +55,8 @@ def prepare(model: str, revision: str) -> Path:
     """
     check_installed()
     with _about(model):
+        if not re.fullmatch("[0-9a-f]{40}", revision):
+            raise Unsupported("id", f"{revision!r} is not a revision")
         prepared = _cache() / revision
         if not _is_whole(prepared):
             with _lock(prepared, model):
@@ -152,33 +155,42 @@ def _lock(prepared: Path, model: str) -> Iterator[None]:
 
 
 def _build(model: str, revision: str, prepared: Path) -> None:
-    """Convert beside `prepared`, then rename, so that a folder of that name is never half made."""
     from providers.local.chat import Chat
-    from providers.local.graph import write_graph
     from providers.local.hub import Download
-    from providers.local.weights import Weights
 
-    source, downloads, partial = (
-        Path(model),
-        prepared.with_suffix(".download"),
-        prepared.with_suffix(".partial"),
-    )
-    download = None
+    source, download = Path(model), None
     if not source.is_absolute():
-        source, download = downloads, Download(model, revision, downloads)
+        source = prepared.with_suffix(".download")
+        download = Download(model, revision, source)
         download.description()
     elif _fingerprint(source) != revision:
         raise Unsupported("id", "its files have changed since the run started")
-    config = read_config(source)
-    Chat(source)  # refuse now rather than after the weights have been fetched
+    # Both raise now, rather than after the weights have been fetched.
+    read_config(source)
+    Chat(source)
     if download:
         download.weights()
-    weights = Weights(_present_weights(source))
     print(f"Converting {model}; this happens once.", file=sys.stderr, flush=True)
+    _convert(source, prepared)
+    if download:
+        shutil.rmtree(source, ignore_errors=True)
+
+
+def _convert(source: Path, prepared: Path) -> None:
+    """Write beside `prepared` and then rename, so that a folder of that name is never half made."""
+    from providers.local.graph import write_graph
+    from providers.local.weights import Weights
+
+    partial = prepared.with_suffix(".partial")
     partial.mkdir(exist_ok=True)
-    write_graph(config, weights, partial / "model.onnx")
-    for path in layout.description_files(source):
-        shutil.copyfile(path, partial / path.name)
-    shutil.rmtree(prepared, ignore_errors=True)
-    partial.rename(prepared)
-    shutil.rmtree(downloads, ignore_errors=True)
+    try:
+        write_graph(read_config(source), Weights(_present_weights(source)), partial / "model.onnx")
+        for path in layout.description_files(source):
+            shutil.copyfile(path, partial / path.name)
+        for path in partial.iterdir():
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
+        shutil.rmtree(prepared, ignore_errors=True)
+        partial.rename(prepared)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

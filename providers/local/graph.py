@@ -10,7 +10,6 @@ layer's `present_key.N` and `present_value.N`.
 """
 
 import math
-import os
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -35,8 +34,6 @@ def write_graph(config: Config, weights: Weights, path: Path) -> None:
     with path.with_suffix(".data").open("wb") as data:
         graph = _Graph(config, weights, data)
         graph.add_model()
-        data.flush()
-        os.fsync(data.fileno())
     # Some checkpoints store the rotary frequencies, which follow from the configuration.
     if unused := [name for name in weights.unread() if not name.endswith("rotary_emb.inv_freq")]:
         raise Unsupported("id", f"its weights hold {unused[0]!r}, which a plain Llama model does not have")

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from jinja2 import TemplateError
 
 from providers.local.chat import Chat
 from providers.local.network import Cache, Logits, Network
 from providers.local.prefixes import Prefixes
 from providers.local.request import Request
-from providers.types import Failure, Reply, Usage
+from providers.types import Failure, Reply, Unsupported, Usage
 
 BATCH_SIZE = 16
 
@@ -68,8 +67,8 @@ class LocalModel:
         request = msgspec.json.decode(body, type=Request)
         try:
             prompt = self._chat.encode(request.messages, request.reply_start)
-        except TemplateError as error:
-            return Failure("bad_request", f"The model's chat template refuses these messages: {error}")
+        except Unsupported as error:
+            return Failure("bad_request", f"The model cannot take these messages: {error}.")
         context = self._network.config.context
         if len(prompt) >= context:
             message = f"The prompt has {len(prompt):,} tokens; this model takes {context:,}, reply included."

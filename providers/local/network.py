@@ -1,5 +1,6 @@
 """Runs the converted graph over an attention cache that it updates in place."""
 
+import os
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +26,8 @@ class Network:
 
     def __init__(self, prepared: Path, threads: int | None) -> None:
         self.config = read_config(prepared)
+        # That kernel's tiles, and so its rounding, vary with the batch and the number of threads.
+        os.environ["ORT_GQA_DISABLE_FLASH_ATTENTION"] = "1"
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         # Spinning threads take the cores from the rest of the run.

@@ -10,11 +10,11 @@ from providers.types import Conversation
 REPLY_START = "value:"
 DEFAULT_MAX_TOKENS = 64
 
-# Question, unit, value, lower, upper.
+# Question, unit, value, lower, upper. With narrower intervals, the 135M model mostly repeats its value.
 DEFAULT_EXAMPLES: tuple[tuple[str, str | None, float, float, float], ...] = (
-    ("What share of the Earth's land is forest?", "percent", 31, 27, 35),
-    ("How long is the Earth's equator?", "km", 40000, 38500, 41500),
-    ("How long is a lion's pregnancy?", "days", 110, 98, 120),
+    ("How many people live in Greenland?", None, 56000, 42000, 71000),
+    ("What share of dry air is oxygen?", "percent", 21, 14, 29),
+    ("How tall is an adult male giraffe?", "metres", 5.2, 4.1, 6.4),
 )
 
 _FACTS = {
