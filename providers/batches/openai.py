@@ -100,7 +100,8 @@ class OpenAiBatches:
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
             content = yield HttpRequest("GET", f"{root}/files/{quote(file_id, safe='')}/content")
             lines |= {line.custom_id: self._outcome(line) for line in results(json.Decoder(_Line), content)}
-        return BatchResults(lines, _failure(batch))
+        error = (batch.errors and batch.errors.data) or "The batch failed."
+        return BatchResults(lines, from_error(error) if batch.status == "failed" else None)
 
     def _root(self, base_url: str) -> str:
         return self._wire.url(base_url, "", False).removesuffix(self._path)
@@ -121,15 +122,3 @@ def _upload(url: str, content: bytes) -> HttpRequest:
     )
     body = b"".join([head.encode(), content, f"\r\n--{boundary}--\r\n".encode()])
     return HttpRequest("POST", url, body, {"content-type": f"multipart/form-data; boundary={boundary}"})
-
-
-def _failure(batch: _Batch) -> Failure | None:
-    if batch.status != "failed":
-        return None
-    error = (batch.errors and batch.errors.data) or [{"message": "The batch failed."}]
-    queue_full = error[0].get("code") == "token_limit_exceeded"
-    failure = from_error(error)
-    # What fails a whole batch is never one prompt.
-    if queue_full or failure.verdict in ("retry", "reject_prompt"):
-        failure.verdict = "slow_down" if queue_full else "bad_request"
-    return failure

@@ -149,9 +149,9 @@ class _Draft:
         return True
 
     def outcome(self) -> Reply | Failure:
-        usage = self._billed()
         if self.error and not self.reason:
-            return errors.from_error(self.error, usage=usage)
+            return errors.from_error(self.error)  # the counts so far are not the bill
+        usage = self._billed()
         if self.reason in _BROKEN_OFF:
             return errors.gave_up(self.reason, usage)
         finish: Finish = "refused" if self.blocked else _FINISH.get(self.reason, "unknown")

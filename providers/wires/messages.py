@@ -115,7 +115,7 @@ class Messages:
             turns.append({"role": "assistant", "content": []})
         turns[-1]["content"] += paused.resume
         for tool in request.get("tools", ()):
-            if "max_uses" in tool and paused.usage:  # the vendor counts afresh in each request
+            if tool.get("max_uses") and paused.usage:  # the vendor counts afresh in each request
                 left = tool["max_uses"] - paused.usage.searches
                 tool["max_uses"] = max(left, 1)  # zero is rejected
                 if left <= 0:
