@@ -61,10 +61,14 @@ def build(
     unweighted: Annotated[bool, typer.Option("--unweighted", help="Ignore survey weights.")] = False,
 ) -> None:
     """Compute questions and their truths from raw data."""
-    from harness.questions.recipes.build import build_questions
+    from harness.questions.recipes.build import build_questions, raw_files
+    from harness.tables.write import check_destination
 
     if everything and sample:
         raise InputError("--all and --sample contradict each other. Give one of them.")
+    check_destination(out)
+    if out.exists() and any(out.samefile(path) for path in raw_files(recipe, data)):
+        raise InputError(f"--out {out} would overwrite the recipe's raw data. Choose another name.")
     questions = build_questions(
         recipe, data, seed=seed, sample="all" if everything else sample, min_n=min_n, unweighted=unweighted
     )

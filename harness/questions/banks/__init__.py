@@ -22,7 +22,7 @@ class Bank:
 BANKS = {
     "bigfive": Bank(
         "Big Five personality scores by country",
-        "Open-Source Psychometrics Project (openpsychometrics.org), the release of about 2012",
+        "Open-Source Psychometrics Project, the release of about 2012",
         "Estimate this personality statistic.",
     ),
     "nhanes": Bank(

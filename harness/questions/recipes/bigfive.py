@@ -23,4 +23,4 @@ def for_release(recipe: Recipe, folder: DataFolder) -> Recipe:
         columns=items | answers.columns,
         where=f"IPC == 1 and {answers.where}",  # as the codebook advises: one record from the address
     )
-    return replace(recipe, tables={"answers": answers}, words={"period": "in 2016-2018"})
+    return replace(recipe, tables={"answers": answers}, words={"period": "in 2016-2018"}, keep=[])

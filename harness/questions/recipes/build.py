@@ -37,33 +37,37 @@ def build_questions(
     seed, sample, min_n: override the recipe's own. "all" keeps every subgroup of at least `min_n` records.
     unweighted: ignore survey weights and design. The dataset's name then ends in "-unweighted".
     """
-    path = _recipe_path(recipe)
-    file = TomlFile.read(path)
-    parsed = file.decode(Recipe)
-    check(parsed, file)
-    built_in = path.parent == banks.FOLDER
-    folder = DataFolder(Path(data or ("." if built_in else path.parent)), path.stem)
-    if built_in and path.stem == "bigfive":
-        parsed = bigfive.for_release(parsed, folder)
-    dataset = path.stem
+    parsed, file, folder = _open(recipe, data)
+    dataset = file.path.stem
     if unweighted and (plain := without_weights(parsed)) != parsed:
         parsed, dataset = plain, f"{dataset}-unweighted"
     questions = _enumerate(parsed, file, folder)
+    for name in parsed.keep:
+        if name not in (ids := questions["question_id"]):
+            raise file.error(("keep",), f"no question has the id '{name}'. {nearest(name, ids.head(5000))}")
     questions = _large_enough(questions, parsed.min_n if min_n is None else min_n, file)
-    if (size := parsed.sample if sample is None else sample) not in (None, "all"):
-        questions = _sampled(questions, int(size), parsed.seed if seed is None else seed, parsed.keep, file)
+    if isinstance(size := sample or parsed.sample, int):
+        questions = _sampled(questions, size, parsed.seed if seed is None else seed, parsed.keep)
     return questions.with_columns(dataset=pl.lit(dataset)).select(QUESTION_SCHEMA.names()).sort("question_id")
 
 
-def _recipe_path(recipe: str | Path) -> Path:
-    if recipe in banks.BANK_NAMES:
-        return banks.FOLDER / f"{recipe}.toml"
-    if not (path := Path(recipe)).suffix and not path.is_file():
-        raise InputError(
-            f"'{recipe}' is neither a recipe's .toml file nor a built-in bank. "
-            f"{nearest(str(recipe), banks.BANK_NAMES)}"
-        )
-    return path
+def raw_files(recipe: str | Path, data: str | Path | None = None) -> list[Path]:
+    """The files that `build_questions` would read. Raises InputError if any is missing."""
+    parsed, _, folder = _open(recipe, data)
+    return folder.require(parsed.tables.values())
+
+
+def _open(recipe: str | Path, data: str | Path | None) -> tuple[Recipe, TomlFile, DataFolder]:
+    built_in = recipe in banks.BANK_NAMES
+    path = banks.FOLDER / f"{recipe}.toml" if built_in else Path(recipe)
+    if not path.suffix and not path.is_file():
+        hint = nearest(str(recipe), banks.BANK_NAMES)
+        raise InputError(f"'{recipe}' is neither a recipe's .toml file nor a built-in bank. {hint}")
+    file = TomlFile.read(path)
+    parsed = file.decode(Recipe)
+    check(parsed, file)
+    folder = DataFolder(Path(data or ("." if built_in else path.parent)), path.stem)
+    return bigfive.for_release(parsed, folder) if recipe == "bigfive" else parsed, file, folder
 
 
 def _enumerate(recipe: Recipe, file: TomlFile, folder: DataFolder) -> pl.DataFrame:
@@ -96,7 +100,7 @@ def _questions(
     if groups.is_empty():
         raise records.file.error(
             (*place, "id"),
-            f"no record counts towards '{template.id}'. Check each 'where', and the labels of its dimensions.",
+            f"no record counts towards '{template.id}'. Check each 'where', and its dimensions' labels.",
         )
     percent = bool(template.share) or template.unit in ("%", "percent")
     low = 0.0 if percent and template.min is None else template.min
@@ -131,7 +135,8 @@ def _questions(
 
 
 def _slug(label: pl.Expr) -> pl.Expr:
-    return label.str.to_lowercase().str.strip_prefix("the ").str.replace_all(r",?\s+", "-")
+    words = label.str.to_lowercase().str.strip_prefix("the ").str.replace_all("['\"]", "")
+    return words.str.replace_all(r",?\s+", "-")
 
 
 def _large_enough(questions: pl.DataFrame, min_n: int, file: TomlFile) -> pl.DataFrame:
@@ -140,18 +145,14 @@ def _large_enough(questions: pl.DataFrame, min_n: int, file: TomlFile) -> pl.Dat
         largest = questions.select(pl.col("n").max()).item()
         raise file.error(
             ("min_n",),
-            f"no subgroup has {min_n:,} records; the largest has {largest:,}. Lower 'min_n', or pass --min-n.",
+            f"no subgroup has {min_n:,} records: the largest has {largest:,}. Lower 'min_n' or --min-n.",
         )
     return kept
 
 
-def _sampled(questions: pl.DataFrame, size: int, seed: int, keep: list[str], file: TomlFile) -> pl.DataFrame:
+def _sampled(questions: pl.DataFrame, size: int, seed: int, keep: list[str]) -> pl.DataFrame:
     """Templates take turns to give their next question, in the order of a hash of the seed and the id."""
     ids: list[str] = questions["question_id"].to_list()
-    for name in set(keep).difference(ids):
-        raise file.error(
-            ("keep",), f"there is no question '{name}' with enough records. {nearest(name, ids)}"
-        )
     hashes = [hashlib.blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in ids]
     optional = ~pl.col("question_id").is_in(keep)
     return (

@@ -41,10 +41,14 @@ def weighted(
     )
     proportion = pl.lit(pl.Series(bands, dtype=pl.Float64) / sum(bands)).gather("band")
     scale = proportion / w.sum().over(band)
-    cells = cells.with_columns(
-        truth=scale * wy,
-        score=scale * (wy - w * (wy.sum() / w.sum()).over(band)),
-        ww=scale**2 * pl.col("ww"),
+    cells = (
+        cells.with_columns(
+            truth=scale * wy,
+            score=scale * (wy - w * (wy.sum() / w.sum()).over(band)),
+            ww=scale**2 * pl.col("ww"),
+        )
+        .collect()
+        .lazy()
     )
     groups = (
         cells.group_by(keys)
@@ -52,7 +56,8 @@ def weighted(
         .filter(pl.col("band") == len(bands))
         .join(_variance(cells, keys, strata), on=keys)
     )
-    half = float(stdtrit(strata["units"].sum() - strata.height, 0.975)) * pl.col("variance").sqrt()
+    degrees = int(strata["units"].sum()) - strata.height
+    half = float(stdtrit(degrees, 0.975)) * pl.col("variance").sqrt()
     lower, upper = _TRUTH - half, _TRUTH + half
     if share:
         groups = groups.with_columns(_TRUTH.round(14))

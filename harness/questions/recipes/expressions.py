@@ -11,13 +11,14 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol
 
 import polars as pl
 
 from harness.errors import nearest
 
-MAX_DEPTH = 100
+MAX_DEPTH = 150
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 _ARITHMETIC = {
@@ -26,7 +27,7 @@ _ARITHMETIC = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
-_COMPARISONS = {
+_COMPARISONS: dict[type, Callable[[pl.Series, pl.Series], pl.Series]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -132,8 +133,16 @@ class Evaluator:
             case ast.BoolOp(op=op, values=operands):
                 join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return functools.reduce(join, (as_condition(self(operand)) for operand in operands))
-            case ast.Compare(left=left, ops=ops, comparators=rights):
-                return functools.reduce(operator.and_, map(self._compare, [left, *rights], ops, rights))
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [ast.List([_, *_] as choices)]):
+                found = self._among(left, choices)
+                if isinstance(op, ast.NotIn):
+                    return ~found
+                self._require(left, choices)
+                return found
+            case ast.Compare(left, ops, rights):
+                compared = self._compare([left, *rights], ops)
+                self._require(left, rights[:1] if isinstance(ops[0], ast.Eq) else [])
+                return compared
             case ast.IfExp(test=test, body=body, orelse=otherwise):
                 holds = as_condition(self(test))
                 yes, no = _alike(self(body), self(otherwise))
@@ -145,21 +154,28 @@ class Evaluator:
             f"comparisons, in [...], and, or, not, if-else and {', '.join(_FUNCTIONS)}."
         )
 
-    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> pl.Series:
-        if isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple) and right.elts:
-            choices = pl.concat(_alike(*map(Evaluator(1, _no_columns), right.elts)))
-            values = _caseless(_alike(self(left), choices)[0])
-            if isinstance(op, ast.In):
-                _require_texts(left, values, right.elts)
-            found = values.is_in(_caseless(choices).cast(values.dtype).implode())
-            return found if isinstance(op, ast.In) else ~found
-        if type(op) not in _COMPARISONS:
+    def _among(self, left: ast.expr, nodes: list[ast.expr]) -> pl.Series:
+        choices = pl.concat(_alike(*map(Evaluator(1, _no_columns), nodes)))
+        values, choices = map(_caseless, _alike(self(left), choices))
+        return values.is_in(choices.implode())
+
+    def _compare(self, nodes: list[ast.expr], ops: list[ast.cmpop]) -> pl.Series:
+        if not all(type(op) in _COMPARISONS for op in ops):
             raise ExpressionError("compare with ==, !=, <, <=, >, >= or in [1, 2], or use present(column).")
-        values, others = map(_caseless, _alike(self(left), self(right)))
-        if isinstance(op, ast.Eq):
-            _require_texts(left, values, [right])
-        result: pl.Series = _COMPARISONS[type(op)](values, others)
-        return result
+        values = list(map(_caseless, _alike(*map(self, nodes))))
+        steps = (_COMPARISONS[type(op)](*pair) for op, pair in zip(ops, pairwise(values), strict=True))
+        return functools.reduce(operator.and_, steps)
+
+    def _require(self, column: ast.expr, sought: list[ast.expr]) -> None:
+        """A misspelt value would match no row, and give a wrong truth in silence."""
+        texts = [
+            node.value for node in sought if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        ]
+        if texts and isinstance(column, ast.Name):
+            held = set(_caseless(as_text(self(column)).drop_nulls().unique()))
+            if absent := [text for text in texts if text.lower() not in held]:
+                hint = nearest(absent[0], sorted(held)[:1000])
+                raise ExpressionError(f"no row of '{column.id}' holds '{absent[0]}'. {hint}")
 
     def _call(self, name: str, nodes: list[ast.expr]) -> Value:
         if name not in _FUNCTIONS:
@@ -194,15 +210,6 @@ def _alike(*values: Value) -> list[pl.Series]:
 
 def _caseless(values: pl.Series) -> pl.Series:
     return values.str.to_lowercase() if values.dtype == pl.String else values
-
-
-def _require_texts(column: ast.expr, values: pl.Series, sought: list[ast.expr]) -> None:
-    """A misspelt value would match no row, and give a wrong truth in silence."""
-    for node in sought:
-        match column, node:
-            case ast.Name(id=name), ast.Constant(value=str(text)) if not (values == text.lower()).any():
-                hint = nearest(text, values.drop_nulls().unique(maintain_order=True).head(1000))
-                raise ExpressionError(f"no row of '{name}' holds '{text}'. {hint}")
 
 
 def _present(column: Value, *others: Value) -> pl.Series:

@@ -14,11 +14,13 @@ from harness.errors import nearest
 from harness.toml_file import Place, TomlFile
 
 MAX_TEMPLATES = 1000
+MAX_CHARACTERS = 4000
 FIELD = re.compile(r"\{(\w+)\}")
 WEIGHTING = "weighting"  # the one built-in field: "survey-weighted" or "unweighted"
 
 Count = Annotated[int, Meta(ge=1, le=10**12)]
-Text = Annotated[str, Meta(min_length=1, max_length=4000)]
+Finite = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_CHARACTERS)]
 
 
 class Source(Struct, forbid_unknown_fields=True, frozen=True):
@@ -29,9 +31,10 @@ class Source(Struct, forbid_unknown_fields=True, frozen=True):
     key: str | None = None
     url: str | None = None
     rows: dict[str, Count] = {}
-    missing: list[str | float] | None = None
+    missing: list[str | float] = []
+    na_is_text: bool = False
     distinct: bool | list[str] = False
-    columns: dict[str, Text] = {}
+    columns: Annotated[dict[str, Text], Meta(max_length=1000)] = {}
     where: Text | None = None
     weight: Text | None = None
     strata: str | None = None
@@ -62,12 +65,17 @@ class Template(Struct, forbid_unknown_fields=True, frozen=True):
     weight: Text | None = None
     standardise: Annotated[dict[str, Annotated[float, Meta(gt=0, le=1e15)]], Meta(max_length=200)] = {}
     unit: Text | None = None
-    min: float | None = None
-    max: float | None = None
+    min: Finite | None = None
+    max: Finite | None = None
 
     @property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(FIELD.findall(self.text)))
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The keys that may hold fields."""
+        return {"id": self.id, "text": self.text, **self.formulas}
 
     @property
     def formulas(self) -> dict[str, str]:
@@ -120,7 +128,7 @@ def without_weights(recipe: Recipe) -> Recipe:
 
 
 def expand(recipe: Recipe, file: TomlFile) -> list[tuple[Place, Template]]:
-    """The checked templates and their places, with `each` multiplied out and only dimensions left as fields."""
+    """The checked templates and their places, with `each` multiplied out and `words` filled in."""
     if sum(math.prod(map(len, written.each.values())) for written in recipe.templates) > MAX_TEMPLATES:
         raise file.error(("templates",), f"there are over {MAX_TEMPLATES:,} templates. Split the recipe.")
     made: dict[str, tuple[Place, Template]] = {}
@@ -146,7 +154,7 @@ def expand(recipe: Recipe, file: TomlFile) -> list[tuple[Place, Template]]:
 
 
 def _filled(template: Template, words: Mapping[str, str]) -> Template:
-    texts = {"id": template.id, "text": template.text, **template.formulas}
+    texts = template.texts
     return replace(
         template,
         **{key: FIELD.sub(lambda field: words.get(field[1], field[0]), text) for key, text in texts.items()},
@@ -154,6 +162,9 @@ def _filled(template: Template, words: Mapping[str, str]) -> Template:
 
 
 def _template_faults(template: Template, recipe: Recipe) -> Iterator[tuple[str, str]]:
+    for key, text in template.texts.items():
+        if len(text) > MAX_CHARACTERS:
+            yield key, f"with its fields filled in, this is over {MAX_CHARACTERS:,} characters. Shorten it."
     if [template.share, template.mean, template.value].count(None) != 2:
         yield "id", "give this template exactly one of 'share', 'mean' and 'value'."
     if set(FIELD.sub("", template.text)) & {"{", "}"}:
@@ -166,5 +177,5 @@ def _template_faults(template: Template, recipe: Recipe) -> Iterator[tuple[str, 
         yield "lower" if template.lower else "upper", "'lower' and 'upper' go together, and with 'value'."
     if template.value and (template.weight or template.standardise):
         yield "value", "a published value takes no 'weight' and no 'standardise'. Use 'mean' to average."
-    if template.min is not None and template.max is not None and not template.min < template.max:
+    if template.min is not None and template.max is not None and template.min >= template.max:
         yield "max", "'max' must be greater than 'min'."

@@ -25,11 +25,11 @@ class FileColumn:
 
     name: str
     tables: Sequence[Table]
-    missing: Sequence[str | float] | None
+    source: Source
     matches: pl.Series | None = None
 
     def numbers(self) -> pl.Series:
-        missing = [*MISSING, *map(str, self.missing or ())]
+        missing = [*MISSING, *map(str, self.source.missing)]
         parts = [table.numbers(self.name, missing) for table in self.tables]
         for table, part in zip(self.tables, parts, strict=True):
             table.refuse_cells(self.name, part.is_infinite(), "is not a finite number. Leave it blank.")
@@ -37,15 +37,16 @@ class FileColumn:
 
     def labels(self) -> pl.Series:
         cells = self._aligned([table.text(self.name) for table in self.tables])
-        missing = pl.Series([*_MISSING_TEXT, *map(str, self.missing or ())]).str.to_lowercase()
+        missing = pl.Series([*_MISSING_TEXT, *map(str, self.source.missing)]).str.to_lowercase()
         codes = missing.cast(pl.Float64, strict=False).drop_nulls()
         absent = cells.str.to_lowercase().is_in(missing.implode())
         absent |= cells.cast(pl.Float64, strict=False).is_in(codes.implode())
         return cells.set(absent.fill_null(False), None)
 
     def text(self) -> pl.Series:
-        if self.missing is None:
-            doubt = 'may be a value or mean "missing". Give the table missing = ["NA"], or missing = [].'
+        """As `labels`, for conditions, where a missing value taken as text would count as a "no"."""
+        if not self.source.na_is_text and "NA" not in self.source.missing:
+            doubt = 'may be a value or mean "missing". Give the table missing = ["NA"], or na_is_text = true.'
             for table in self.tables:
                 table.refuse_cells(self.name, table.text(self.name) == "NA", doubt)
         return self.labels()
@@ -70,9 +71,9 @@ class Records:
         self._derived: dict[str, Value] = {}
         source, wanted = self.source, self._wanted(recipe, templates)
         self._stack = [
-            folder.read(source, f, wanted, all_columns=source.distinct is True) for f in source.files
+            folder.read(source, f, None if source.distinct is True else wanted) for f in source.files
         ]
-        self._joined = [self._matched(folder.read(source, f, wanted, all_columns=False)) for f in source.join]
+        self._joined = [self._matched(folder.read(source, f, wanted)) for f in source.join]
         self.height = sum(map(len, self._stack))
         for column, formula in source.columns.items():
             with self._at((*self.place, "columns", column)):
@@ -106,12 +107,11 @@ class Records:
     def _column(self, name: str) -> Value:
         if key(name) in self._derived:
             return self._derived[key(name)]
-        missing = self.source.missing
-        found = [FileColumn(name, self._stack, missing)] if any(name in t for t in self._stack) else []
-        found += [FileColumn(name, [t], missing, matches) for t, matches in self._joined if name in t]
+        found = [FileColumn(name, self._stack, self.source)] if any(name in t for t in self._stack) else []
+        found += [FileColumn(name, [t], self.source, matches) for t, matches in self._joined if name in t]
         if not found:
             files = self.source.files[:1] + self.source.join
-            names = [n for f in files for n in self._folder.read(self.source, f, [], all_columns=True).names]
+            names = [n for f in files for n in self._folder.read(self.source, f, None).names]
             hint = nearest(name, [*names, *self.source.columns.keys() - {name}])
             raise ExpressionError(f"there is no column '{name}'. {hint} (Text goes in 'quotes'.)")
         if len(found) > 1 and name != self.source.key:

@@ -28,28 +28,24 @@ class DataFolder:
                         return found
         return None
 
-    def require(self, sources: Collection[Source]) -> None:
-        """Name every missing file at once, with the place where its publisher offers it."""
+    def require(self, sources: Collection[Source]) -> list[Path]:
+        """The sources' files. Names every missing one at once, with where its publisher offers it."""
+        found = [(source, name, self.find(name)) for source in sources for name in source.files + source.join]
         missing = [
-            f"\n  {name}{_download(source, name, ': download ')}"
-            for source in sources
-            for name in source.files + source.join
-            if not self.find(name)
+            f"\n  {name}{_download(source, name, ': see ')}" for source, name, path in found if not path
         ]
         if missing:
             raise InputError(
-                f"These files are missing from {self.root} (and from {self.root / self.recipe_name}):"
-                f"{''.join(missing)}\nPut them there, unpacked, or name their folder with --data."
+                f"These files are missing from the folder {self.root.absolute()}:{''.join(missing)}\n"
+                "Put them there, unpacked, or name their folder with --data."
             )
+        return [path for *_, path in found if path]
 
-    def read(self, source: Source, name: str, expect: Collection[str], *, all_columns: bool) -> Table:
-        """The file's table, refused if it has fewer rows than the recipe says it has."""
+    def read(self, source: Source, name: str, columns: Collection[str] | None) -> Table:
+        """The file's `columns` (None: all). A file with fewer rows than the recipe states is refused."""
         path = self.find(name) or self.root / name
         try:
-            if is_transport(path):
-                table = read_transport(path)
-            else:
-                table = read_table(path, expect=expect, columns=None if all_columns else expect)
+            table = read_transport(path) if is_transport(path) else read_table(path, columns=columns)
             if len(table) < source.rows.get(name, 0):
                 raise InputError(
                     f"{path}: truncated. It has {len(table):,} rows, and the whole file has "

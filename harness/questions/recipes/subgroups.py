@@ -29,7 +29,7 @@ def subgroups(records: Records, name: str, dimension: Dimension) -> pl.Series:
 
 
 def _labels(values: pl.Series, dimension: Dimension) -> dict[str, str]:
-    """The label of each value that has one. Spellings of one value share a label: by default, the commonest."""
+    """The label of each value that has one. By default it is the value in its commonest spelling."""
     counts = (
         values.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[False, True])
     )

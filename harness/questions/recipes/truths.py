@@ -1,5 +1,6 @@
 """A template's truth, interval and sample size in each of its subgroups."""
 
+import math
 from collections.abc import Mapping
 
 import polars as pl
@@ -11,12 +12,14 @@ from harness.questions.recipes.records import Records
 from harness.toml_file import Place
 
 FIGURES = ("truth", "lower", "upper")
+MAX_SUBGROUPS = 5_000_000
+MAX_MEMBERSHIPS = 100_000_000
 
 
 def truths(
     template: Template, place: Place, records: Records, labels: Mapping[str, pl.Series]
 ) -> pl.DataFrame:
-    """One row a subgroup: its `labels`, FIGURES (in percent for a share) and `n` (null for a published value)."""
+    """One row a subgroup: its `labels`, FIGURES (a share's in percent) and `n` (null if published)."""
     values = {
         key: records.evaluate(
             formula, (*place, key), as_condition if key in ("where", "share") else as_number
@@ -25,6 +28,12 @@ def truths(
     }
     y = next(values[key] for key in ("share", "mean", "value") if key in values).cast(pl.Float64)
     counted = records.kept & y.is_not_null() & values.get("where", True)
+    if _too_many(labels, counted):
+        raise records.file.error(
+            (*place, "text"),
+            f"the fields make over {MAX_SUBGROUPS:,} subgroups, or put records in subgroups over "
+            f"{MAX_MEMBERSHIPS:,} times. Use fewer fields, or fewer groups that overlap.",
+        )
     # A template with no field still needs something to group by.
     keys = ["everyone", *labels]
     rows = pl.DataFrame({"y": y, **labels}).with_columns(everyone=pl.lit(True))
@@ -52,6 +61,15 @@ def truths(
     return groups.select(*labels, pl.col(FIGURES) * scale, pl.col("n").cast(pl.Int64)).collect()
 
 
+def _too_many(labels: Mapping[str, pl.Series], counted: pl.Series) -> bool:
+    overlapping = [label.list.len() for label in labels.values() if label.dtype == pl.List]
+    memberships = math.prod(overlapping, start=counted.cast(pl.Float64)).sum()
+    if memberships <= MAX_SUBGROUPS:
+        return False
+    possible = math.prod((c.explode() if c.dtype == pl.List else c).n_unique() for c in labels.values())
+    return memberships > MAX_MEMBERSHIPS or possible > MAX_SUBGROUPS
+
+
 def _by_subgroup(rows: pl.DataFrame, counted: pl.Series, keys: list[str]) -> pl.LazyFrame:
     """The counted rows, each once for every subgroup that it is in."""
     repeated = rows.filter(counted).lazy()
@@ -67,7 +85,7 @@ def _published(rows: pl.LazyFrame, keys: list[str], place: Place, records: Recor
         subgroup = ", ".join(repeated.select(keys[1:]).row(0)) if keys[1:] else "the question"
         raise records.file.error(
             (*place, "value"),
-            f"the table has several values for {subgroup}. Add a field to 'text', or a 'where', to pick one row.",
+            f"the table has several values for {subgroup}. Pick one with 'where', or a field in 'text'.",
         )
     return found.lazy().with_columns(truth="y", n=None)
 
@@ -93,7 +111,7 @@ def _design(records: Records) -> tuple[pl.DataFrame, pl.DataFrame]:
     if (lonely := strata.filter(units=1)["stratum"]).len():
         raise records.file.error(
             (*records.place, "strata"),
-            f"stratum '{lonely.sort()[0]}' has one sampling unit, so it has no variance. Merge it with another.",
+            f"stratum '{lonely.sort()[0]}' has only one sampling unit. Merge it with another stratum.",
         )
     return design, strata
 
@@ -102,4 +120,4 @@ def _bands(template: Template, place: Place, records: Records) -> pl.Expr:
     """The position of the first condition of `standardise` that each row meets."""
     holds = [records.evaluate(band, (*place, "standardise"), as_condition) for band in template.standardise]
     positions = [pl.when(rows).then(position) for position, rows in enumerate(holds)]
-    return pl.coalesce(positions or [0])
+    return pl.coalesce(positions) if positions else pl.lit(0)
