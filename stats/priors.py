@@ -84,7 +84,7 @@ def _with_targets(calibrated: pl.DataFrame) -> pl.DataFrame:
     )
     # A bound is no quantile to fit. In its place, the estimate halves the interval's mass.
     position = (pl.col("value") - low) / (high - low)
-    near_least, near_most = (low + (high - low) * position.clip(*ends) for ends in ((0.15, 0.5), (0.5, 0.85)))
+    near_least, near_most = (low + (high - low) * position.clip(*ends) for ends in ((0.3, 0.5), (0.5, 0.7)))
     below = pl.when(at_least).then(0).when(at_most).then(1 - level).otherwise((1 - level) / 2)
     return (
         calibrated.with_columns(least=pl.col("min").fill_null(-np.inf), most=pl.col("max").fill_null(np.inf))

@@ -39,6 +39,8 @@ def _form(prior: Prior) -> _Form:
             return _Form("LogNormal", "lognormal", {"mu": math.log(scale), "sigma": prior["s"]}, loc)
         case "weibull_max":
             return _Form("Weibull", "weibull", {"alpha": prior["c"], "beta": scale}, loc, -1)
+        case _ if not 1e-4 < scale < 1e4:  # NUTS cannot adapt its steps to such a scale
+            return _Form("Normal", "normal", {"mu": 0, "sigma": 1}, loc, scale)
         case _:
             return _Form("Normal", "normal", {"mu": loc, "sigma": scale})
 

@@ -109,7 +109,7 @@ def _explanations(calibration: Calibration) -> Iterator[str]:
             "It takes 1 more to calibrate each known one on the others."
         )
     if (unanswered := calibration.table.filter(n_answers=0)).height:
-        names = listed(unanswered["question_id"].unique().sort().to_list(), 6)
+        names = listed(unanswered["question_id"].unique().sort().to_list())
         yield f"No valid answer, and so no interval, in {counted(unanswered.height, 'row')}: {names}."
 
 

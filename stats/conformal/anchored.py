@@ -23,16 +23,15 @@ def anchored(table: pl.DataFrame) -> Predictor:
         terms[name].to_numpy().astype(np.intp) for name in ("group", "kind_group", "family")
     )
     centre, noise = value - 0.5 * doubted, np.hypot(scale / 3, 0.3 * doubted)
-    dissents = [(member.to_numpy() - value).clip(-scale, scale) for member in table.select(MEMBERS)]
-    effects = [  # prior variance, feature, and who shares the coefficient
-        (0.5, scale / 3, family),
-        (0.1, doubted, family),
-        (0.3, doubted, kind),
-        *((0.06, np.nan_to_num(dissent), group) for dissent in dissents),
+    dissents = np.nan_to_num((table.select("value", MEMBERS).to_numpy().T[1:] - value).clip(-scale, scale))
+    effects = [  # each feature is multiplied by the prior standard deviation of its coefficient
+        (family, [0.5**0.5 * scale / 3, 0.1**0.5 * doubted]),
+        (kind, [0.3**0.5 * doubted]),
+        (group, list(0.06**0.5 * dissents)),
     ]
     model = LinearModel(
         (table["truth"].to_numpy() - centre) / noise,
-        [Effect(variance**0.5 * feature / noise, shared) for variance, feature, shared in effects],
+        [Effect((np.array(features) / noise).T, shared) for shared, features in effects if features],
     )
     least, most = support(table)
 

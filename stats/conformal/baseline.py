@@ -26,7 +26,7 @@ def no_model(table: pl.DataFrame) -> Predictor:
     model = LinearModel(
         terms["truth"].to_numpy() - origin,
         [
-            Effect(np.full(table.height, spread), terms[name].to_numpy().astype(np.intp))
+            Effect(np.full((table.height, 1), spread), terms[name].to_numpy().astype(np.intp))
             for name, spread in (("family", 3.0), ("kind_group", 10.0))
         ],
     )

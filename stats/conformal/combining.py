@@ -31,11 +31,11 @@ def combine(answers: pl.DataFrame, *, pool: bool = False) -> pl.DataFrame:
     With `pool`, the arms' medians are then combined likewise into one arm, "pooled". `n_answers` counts the
     replies behind a row. `answers` needs only value, lower and upper; its other columns have defaults.
     """
-    return every_question(answers, pool=pool).drop(MEMBERS).drop_nulls("value")
+    return every_question(answers, pool=pool).drop(MEMBERS).drop_nulls("value").sort(_KEY)
 
 
 def every_question(answers: pl.DataFrame, *, pool: bool) -> pl.DataFrame:
-    """As `combine`, but a question with no valid answer keeps its row, with null estimates.
+    """As `combine`, but in no order, and a question with no valid answer keeps its row, with null estimates.
 
     Pooled rows keep each arm's own value in the columns `MEMBERS`.
     """
@@ -55,19 +55,17 @@ def every_question(answers: pl.DataFrame, *, pool: bool) -> pl.DataFrame:
     if pool:
         pooled = _medians(combined.with_columns(arm=pl.lit(POOLED), model=pl.lit(POOLED)), question)
         combined = pooled.join(_members(combined), on=["dataset", "question_id"], how="left")
-    return combined.sort(_KEY)
+    return combined
 
 
 def _medians(rows: pl.DataFrame, question: list[str]) -> pl.DataFrame:
-    return (
-        rows.group_by(_KEY)
-        .agg(
+    if rows.n_unique(_KEY) < rows.height:
+        rows = rows.group_by(_KEY).agg(
             pl.col("model", *question).first(ignore_nulls=True),
             pl.col("n_answers").sum(),
             pl.col(ESTIMATE).median(),
         )
-        .select(*GROUP, "model", pl.exclude(*GROUP, "model"))
-    )
+    return rows.select(*GROUP, "model", "question_id", *question, "n_answers", *ESTIMATE)
 
 
 def _members(combined: pl.DataFrame) -> pl.DataFrame:

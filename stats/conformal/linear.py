@@ -1,6 +1,6 @@
 """Full conformal prediction, in closed form, on a Gaussian linear model with grouped effects.
 
-The residuals have covariance K = I + the sum over effects of f f' within each of the effect's groups. A
+The residuals have covariance K = I + the sum over effects of F F' within each of the effect's groups. A
 question's score is its standardised leave-one-out residual, |(K^-1 r)_i| / sqrt((K^-1)_ii), among the known
 questions and the new one. The model only shapes the intervals: their coverage holds even if it is wrong.
 """
@@ -13,20 +13,20 @@ import numpy as np
 
 from stats.conformal.ranks import Floats, Rows, known_needed, quantile, rank
 
-FULL_LIMIT = 1000  # known answers; the full method's cost per question grows with their number
-_FOLDS = 4
+FULL_LIMIT = 500  # known answers; the full method's cost per question grows with their number
+_FOLDS = 3
 _PAIRS_AT_ONCE = 32_000  # stays in the processor's cache
 
 
 class Effect(NamedTuple):
-    """`feature` times a standard normal coefficient that the rows of one `group` share."""
+    """Each column of `features` times a standard normal coefficient that the rows of one `group` share."""
 
-    feature: Floats
+    features: Floats
     group: Rows
 
 
 class _Fit(NamedTuple):
-    """The posterior of the effects' sum. Its covariance adds up f f' within each factor's groups."""
+    """The posterior of the effects' sum. Its covariance adds up F F' within each factor's groups."""
 
     mean: Floats
     variance: Floats
@@ -48,21 +48,24 @@ class LinearModel:
 
     def _fit(self, rows: Rows, n: int) -> _Fit:
         """Condition on the first n columns of `rows`: Gram-Schmidt over the effects, in linear time."""
-        factors: list[Effect] = []
+        columns: list[tuple[Floats, Rows]] = []
+        factors = []
 
         def total(values: Floats, group: Rows) -> Floats:
-            return np.bincount(group[:, :n].ravel(), values[:, :n].ravel(), group.max() + 1)[group]  # type: ignore[return-value]
+            sums = np.bincount(group[:, :n].ravel(), values[:, :n].ravel(), group.max() + 1)
+            return np.asarray(sums, float)[group]
 
         def smooth(values: Floats) -> Floats:
-            return sum((f * total(f * values, group) for f, group in factors), np.zeros(rows.shape))
+            return sum((f * total(f * values, group) for f, group in columns), np.zeros(rows.shape))
 
-        for effect in self.effects:
-            feature, group = effect.feature[rows], effect.group[rows]
-            group -= group.min(axis=1, keepdims=True)
-            group += np.arange(len(rows))[:, None] * (group.max() + 1)
-            rest = feature - smooth(feature)
-            factors.append(Effect(rest / np.sqrt(1 + total(feature * rest, group)), group))
-        return _Fit(smooth(self.residual[rows]), np.sum([f * f for f, _ in factors], axis=0), factors)
+        for features, shared in self.effects:
+            group = shared[rows] - shared[rows].min(axis=1, keepdims=True)
+            group += np.arange(len(rows))[:, None] * (group.max() + 1)  # no two lines share a group
+            for feature in (column[rows] for column in features.T):
+                rest = feature - smooth(feature)
+                columns.append((rest / np.sqrt(1 + total(feature * rest, group)), group))
+            factors.append(Effect(np.stack([f for f, _ in columns[-features.shape[1] :]], axis=-1), group))
+        return _Fit(smooth(self.residual[rows]), np.sum([f * f for f, _ in columns], axis=0), factors)
 
     def _full(self, known: Rows, new: Rows | None, level: float) -> tuple[Floats, Floats]:
         """Let z be the target's standardised residual, so that its score is |z|.
@@ -102,7 +105,7 @@ class LinearModel:
         return centre + spread * low, centre + spread * high
 
     def _split(self, known: Rows, new: Rows | None, level: float) -> tuple[Floats, Floats]:
-        """Fit on three random quarters and calibrate on the fourth: for a known row, its own."""
+        """Fit on two random thirds and calibrate on the last: for a known row, its own."""
         folds = np.array_split(np.random.default_rng(0).permutation(known.shape[1]), _FOLDS)
         if new is not None:
             return self._held_out(known, folds[0], new, level)
@@ -136,9 +139,8 @@ def _blocks(lines: int, targets: int, n: int) -> list[tuple[slice, Rows]]:
 
 def _covariance(factors: list[Effect], lines: slice, targets: Rows, n: int) -> Floats:
     """Posterior covariance, indexed by line, target and known row."""
-    terms = (
-        f[lines, targets, None] * f[lines, None, :n] * (group[lines, targets, None] == group[lines, None, :n])
-        for f, group in factors
-    )
-    covariance: Floats = sum(terms, next(terms))
-    return covariance
+    covariance: Floats | float = 0.0
+    for features, group in factors:
+        covariance += features[lines, targets] @ features[lines, :n].mT
+        covariance *= group[lines, targets, None] == group[lines, None, :n]
+    return np.asarray(covariance)

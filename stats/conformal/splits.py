@@ -14,7 +14,7 @@ from stats.conformal.ranks import Floats, Rows, known_needed
 Count = TypeVar("Count", int, pl.Expr)
 
 _FIGURES = ["coverage", "coverage_low", "coverage_high", "width", "widening"]
-_FEWEST_SPLITS = 5
+_FEWEST_SPLITS = 3
 _WORK = 30_000_000  # pairs of a test and a calibration question, over all groups and splits
 
 

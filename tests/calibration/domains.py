@@ -67,7 +67,7 @@ HOSTILE_IDS = [
         "2024",
         "日本",
     ),
-    *('"); print("hello', "x\ny", "long" * 100),
+    *('"); print("hello', "x\ny", "long" * 100, "in", "pi", "std"),
 ]
 
 
@@ -84,6 +84,7 @@ def every_support():
         (3, None, 20),
         (-7e9, None, None),
         (2, 1.9, None),
+        (-5e4, None, None),
     ] * 3
     new = pl.DataFrame(
         supports, dict.fromkeys(["value", "min", "max"], pl.Float64), orient="row"

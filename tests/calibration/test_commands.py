@@ -62,12 +62,14 @@ def test_calibrate_is_unbounded_below_19_known_answers_and_says_what_to_do(cli, 
     answers = simulate(20).select(
         "question_id", estimate="value", lower="lower", upper="upper", truth="truth"
     )
-    hide(answers, ["q0000", "q0001"]).write_csv(tmp_path / "answers.csv")
+    answers = hide(answers, ["q0000"]).with_columns(estimate=pl.when(pl.int_range(20) < 19).then("estimate"))
+    answers.write_csv(tmp_path / "answers.csv")
     done = cli("calibrate", "answers.csv", "--method=paper", "--column", "value=estimate", "--out", "out.csv")
     assert "add 1 more, or use --level 0.94" in done.stdout
+    assert "no interval, in 1 row: q0019" in done.stdout
     table = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
     assert {"dataset", "model", "question_id"} <= set(table.columns)
-    assert table.select(BOUNDS).rows() == [("-inf", "inf")] * 20
+    assert table.select(BOUNDS).rows() == [("-inf", "inf")] * 19 + [(None, None)]
 
 
 def test_priors_print_only_code_and_fail_if_there_is_none(cli, spec):

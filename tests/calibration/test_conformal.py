@@ -45,11 +45,11 @@ def test_the_rank_is_exact_where_floating_point_is_not(level, n, k):
 def test_the_closed_form_matches_brute_force(n, level):
     rng = np.random.default_rng(n)
     family = rng.integers(6, size=n + 1)
-    effects = [Effect(rng.normal(0, 2, n + 1), group) for group in (family, family, family // 3, family * 0)]
+    effects = [Effect(rng.normal(0, 2, (n + 1, 2)), group) for group in (family, family // 3, family * 0)]
     residual = 3 * rng.standard_t(3, n + 1)
     low, high = LinearModel(residual, effects).bounds(np.arange(n)[None], np.array([[n]]), level)
 
-    inverse = np.linalg.inv(np.eye(n + 1) + sum(np.outer(f, f) * (g[:, None] == g) for f, g in effects))
+    inverse = np.linalg.inv(np.eye(n + 1) + sum(f @ f.T * (g[:, None] == g) for f, g in effects))
     grid = np.arange(-150, 150, 0.01)
     candidates = np.column_stack([np.tile(residual[:n], (len(grid), 1)), grid])
     scores = abs(candidates @ inverse) / np.sqrt(np.diag(inverse))
@@ -76,7 +76,7 @@ def test_a_known_question_gets_the_interval_that_it_would_get_if_unknown(method,
 
 
 @each_method
-@pytest.mark.parametrize("questions", [80, 1300])
+@pytest.mark.parametrize("questions", [80, 600])
 def test_row_order_and_other_groups_change_nothing(method, questions):
     answers = hide(simulate(questions, datasets=2, arms=2, rounded=True), ["q0003", "q0007"])
     shuffled = answers.sample(fraction=1, shuffle=True, seed=1)

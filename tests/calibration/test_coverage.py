@@ -52,14 +52,14 @@ def test_ties_and_zero_widths_never_lower_coverage(method):
 
 def test_the_split_form_for_large_groups_keeps_the_guarantee(monkeypatch):
     monkeypatch.setattr(linear, "FULL_LIMIT", 0)
-    answers = simulate(68, datasets=800)  # 48 known answers: folds of 12
-    assert_coverage_of_new_questions(answers, 48, 11 / 13, level=0.8)
-    known = calibrate(answers.filter(pl.col("question_id") < "q0048"), level=0.8)
+    answers = simulate(56, datasets=800)  # 36 known answers: folds of 12
+    assert_coverage_of_new_questions(answers, 36, 11 / 13, level=0.8)
+    known = calibrate(answers.filter(pl.col("question_id") < "q0036"), level=0.8)
     assert known.select(COVERED.mean()).item() == pytest.approx(10 / 12)
 
 
 def test_the_split_form_is_as_narrow_as_the_full_one():
-    answers = simulate(1001, datasets=4, spread=0.3)
+    answers = simulate(linear.FULL_LIMIT + 1, datasets=10, spread=0.3)
     width = ((pl.col("calibrated_upper") - pl.col("calibrated_lower")) / pl.col("value")).median()
     split, full = (calibrate(table).select(width).item() for table in (answers, hide(answers, ["q0000"])))
     assert split == pytest.approx(full, rel=0.05)
