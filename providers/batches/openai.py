@@ -64,14 +64,14 @@ class OpenAiBatches:
         requests = [
             {"custom_id": id_, "method": "POST", "url": endpoint, "body": Raw(body)} for id_, body in lines
         ]
-        uploaded = yield _upload(f"{self._root(base_url)}/files", json.Encoder().encode_lines(requests))
+        uploaded = yield _upload(f"{base_url.rstrip('/')}/files", json.Encoder().encode_lines(requests))
         batch = {
             "input_file_id": json.decode(uploaded, type=_Made).id,
             "endpoint": endpoint,
             "completion_window": "24h",
             "metadata": {"label": label},
         }
-        return HttpRequest("POST", f"{self._root(base_url)}/batches", json.encode(batch))
+        return HttpRequest("POST", f"{base_url.rstrip('/')}/batches", json.encode(batch))
 
     def created(self, body: bytes) -> str:
         return json.decode(body, type=_Made).id
@@ -80,7 +80,7 @@ class OpenAiBatches:
         found: list[str] = []
         after = ""
         while True:  # newest first
-            listed = yield HttpRequest("GET", f"{self._root(base_url)}/batches?limit=100{after}")
+            listed = yield HttpRequest("GET", f"{base_url.rstrip('/')}/batches?limit=100{after}")
             page = json.decode(listed, type=_Page)
             found += [batch.id for batch in page.data if (batch.metadata or {}).get("label") == label]
             if found or not (page.has_more and page.data):
@@ -90,7 +90,7 @@ class OpenAiBatches:
             after = f"&after={quote(page.data[-1].id, safe='')}"
 
     def poll(self, base_url: str, batch_id: str) -> Steps[BatchResults | None]:
-        root = self._root(base_url)
+        root = base_url.rstrip("/")
         batch = json.decode(
             (yield HttpRequest("GET", f"{root}/batches/{quote(batch_id, safe='')}")), type=_Batch
         )
@@ -102,9 +102,6 @@ class OpenAiBatches:
             lines |= {line.custom_id: self._outcome(line) for line in results(json.Decoder(_Line), content)}
         error = (batch.errors and batch.errors.data) or "The batch failed."
         return BatchResults(lines, from_error(error) if batch.status == "failed" else None)
-
-    def _root(self, base_url: str) -> str:
-        return self._wire.url(base_url, "", False).removesuffix(self._path)
 
     def _outcome(self, line: _Line) -> Reply | Failure:
         if line.response is None:

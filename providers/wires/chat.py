@@ -90,7 +90,7 @@ class Chat:
     classify = staticmethod(errors.classify)
 
     def url(self, base_url: str, model: str, stream: bool) -> str:
-        return base_url.rstrip("/").removesuffix(self.path) + self.path
+        return base_url.rstrip("/") + self.path
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {})

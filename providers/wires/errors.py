@@ -41,8 +41,8 @@ _UNKNOWN_MODEL_WORDS = "supported api model names|model not exist|is not a valid
 _LONG_PROMPT_WORDS = "prompt is too long|maximum context length|input token count.{0,40} exceeds"
 _LARGE_CAP_WORDS = "^request too large|max_(completion_)?tokens.{0,40} is too large"
 
-_ROUTE_ADVICE = "Check the model's id, and the provider's base_url and api."
-_CAP_ADVICE = "Lower max_output_tokens."
+_ROUTE_ADVICE = " Check the model's id, and the provider's base_url and api."
+_CAP_ADVICE = " Lower max_output_tokens."
 
 
 def classify(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
@@ -51,7 +51,7 @@ def classify(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
         target = headers.get("location", "another address").partition("?")[0]
         words = f"HTTP {status}: redirects are not followed. If you trust it, set base_url to match {target}"
         return Failure("stop_provider", _bounded(words), status)
-    failure = from_error(decode(_JSON, body[:_MAX_BODY]) or _text(body), status)
+    failure = from_error(decode(_JSON, body[:_MAX_BODY]), status, text=_text(body))
     if (wait := read_wait(headers)) is not None:
         failure.wait_s = wait
     match headers.get("x-should-retry"), failure.verdict:
@@ -75,31 +75,29 @@ def gave_up(vendor_finish: str, usage: Usage | None) -> Failure:
     return Failure("retry", f"The vendor broke off the reply: {vendor_finish}", usage=usage)
 
 
-def from_error(error: Any, status: int | None = None, usage: Usage | None = None) -> Failure:
-    """The failure for an error object, or a body that wraps one, in any vendor's format."""
-    for _ in range(3):
-        if isinstance(error, list) and error:
-            error = error[0]
-        elif isinstance(error, dict) and isinstance(error.get("error"), dict):
-            error = error["error"]
-    fields = error if isinstance(error, dict) else {"message": str(error)}
-    codes = [
-        *_strings(fields, "code", "type", "status"),
-        *_strings(fields.get("details"), "error_code", "reason"),
-    ]
-    words = " ".join(
-        [*_strings(fields, "message", "error", "detail"), *_strings(fields.get("metadata"), "raw")]
-    )
-    verdict, advice = _verdict(
-        status or _implied_status(fields, codes), set(codes), _bounded(words).lower(), fields
-    )
+def from_error(error: Any, status: int | None = None, usage: Usage | None = None, text: str = "") -> Failure:
+    """The failure for an error in any vendor's format. `text` is quoted if the error has no message."""
+    fields = _unwrapped(error)
+    codes = [*_strings(fields, "code", "type", "status")]
+    codes += _strings(fields.get("details"), "error_code", "reason")
+    codes += _strings(fields.get("metadata"), "error_type", "reason")
+    said = [*_strings(fields, "message", "error", "detail"), *_strings(fields.get("metadata"), "raw")]
+    words = _bounded(" ".join(said) or text or "(no message)")
+    verdict, advice = _verdict(status or _implied_status(fields, codes), set(codes), words.lower(), fields)
     label = " ".join([f"HTTP {status}" if status else "Error", *codes[:1]])
-    message = f"{label}: {words or '(no message)'} {advice}"
-    return Failure(verdict, _bounded(message), status, _retry_delay(fields), usage)
+    head = f"{label}: {words}"[: MAX_MESSAGE - len(advice)]
+    return Failure(verdict, head + advice, status, _retry_delay(fields), usage)
+
+
+def _unwrapped(error: Any) -> dict[str, Any]:
+    if isinstance(error, str):
+        return {"message": error}
+    fields = next(iter(_tables(error)), {})
+    return next(iter(_tables(fields.get("error"))), fields)
 
 
 def _verdict(status: int, codes: set[str], words: str, error: dict[str, Any]) -> tuple[Verdict, str]:
-    if "in_flight_budget_exhausted" in (*codes, *_strings(error.get("metadata"), "reason", "error_type")):
+    if "in_flight_budget_exhausted" in codes:
         return "slow_down", ""
     if status in (401, 407) or codes & _BAD_KEY:
         return "stop_provider", ""
@@ -140,7 +138,7 @@ def _quota_spent(error: dict[str, Any], words: str) -> bool:
         quota for detail in _tables(error.get("details")) for quota in _tables(detail.get("violations"))
     ]
     if quotas:
-        return any("PerDay" in str(q.get("quotaId")) or q.get("quotaValue") == "0" for q in quotas)
+        return "PerDay" in " ".join(_strings(quotas, "quotaId")) or "0" in _strings(quotas, "quotaValue")
     return bool(re.search("per[ -]day", words))
 
 

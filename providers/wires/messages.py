@@ -92,7 +92,7 @@ class Messages:
     classify = staticmethod(errors.classify)
 
     def url(self, base_url: str, model: str, stream: bool) -> str:
-        return base_url.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+        return base_url.rstrip("/").removesuffix("/v1") + "/v1/messages"
 
     def headers(self, key: str | None) -> dict[str, str]:
         # Every compatible server knows this version. Anthropic's own entry in the catalog has a later one.
@@ -182,7 +182,10 @@ class _Reader(EventReader):
             "model": self._model,
             "usage": self._usage,
         }
-        return _read(msgspec.json.encode(whole))
+        try:
+            return _read(msgspec.json.encode(whole))
+        except RecursionError:
+            return Failure("retry", "The reply is nested too deeply.")
 
     def _read_whole(self, body: bytes) -> Reply | Failure:
         return _read(body)
@@ -216,11 +219,11 @@ def _add_content(reply: Reply, blocks: list[_Block]) -> None:
             cited += block.citations or ()
         elif block.thinking:
             thoughts.append(block.thinking)
-        elif block.type == "web_search_tool_result":
+        elif block.type in ("server_tool_use", "web_search_tool_result"):
             narrated = len(texts)
             found += block.content if isinstance(block.content, list) else ()
     reply.text = "".join(texts[narrated:])
-    if narrated and reply.text.strip():
+    if narrated and (reply.text.strip() or reply.finish == "paused"):
         reply.narration = "".join(texts[:narrated])
     elif narrated:
         reply.text = "".join(texts)

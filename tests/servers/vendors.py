@@ -136,8 +136,12 @@ class Server:
 
 
 def _check_key(request, api):
-    header = {"messages": "x-api-key", "gemini": "x-goog-api-key"}.get(api, "authorization")
-    key = request.headers.get(header, "").removeprefix("Bearer ")
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    own = {
+        "messages": request.headers.get("x-api-key", bearer),
+        "gemini": request.headers.get("x-goog-api-key"),
+    }
+    key = own.get(api, bearer)
     if key != KEYS.get(request.match_info["vendor"], key):
         # It quotes the key, as some vendors do.
         raise Rejected(

@@ -157,7 +157,7 @@ def _message(answer):
         answer.thinking
     )
     call = {"type": "server_tool_use", "id": "srv_1", "name": "web_search", "input": {"query": "the figure"}}
-    found = [{"type": "web_search_result", "url": SOURCE, "encrypted_content": "opaque"}]
+    found = [{"type": "web_search_result", "title": "Source", "url": SOURCE, "encrypted_content": "opaque"}]
     result = {"type": "web_search_tool_result", "tool_use_id": "srv_1", "content": found}
     content += [{"type": "text", "text": "I will look for 3 or 4 sources."}, call, result] * answer.searches
     if answer.text and answer.end != "pause":

@@ -59,7 +59,8 @@ def assert_expected(name, result, expected):
         return
     assert isinstance(result, Reply), (name, result)
     assert result.narration + result.text == expected["text"], name
-    assert result.text == (expected.get("text_after_last_search") or expected["text"]), name
+    if result.finish != "paused":
+        assert result.text == expected.get("text_after_last_search", expected["text"]), name
     assert result.refusal == expected.get("refusal", ""), name
     assert result.vendor_finish == expected["finish"], name
     assert result.finish == ("refused" if result.refusal else FINISHES[expected["finish"]]), name
