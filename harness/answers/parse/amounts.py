@@ -19,7 +19,7 @@ EXACT = Context(prec=200)  # our own, as a caller may have lowered the thread's 
 AMOUNT = (
     r"(?P<before>(?:(?<![\w%)])(?<![^\d%]-)[-+])?(?:(?:(?:us|ca?|au?)?[$€£¥₹]|usd|eur|gbp|inr|chf) ?-?)?)"
     rf"(?P<numeral>{NUMERAL})"
-    r"(?:(?:e| ?[×x] ?10\^)(?P<exponent>[-+]?\d{1,2})(?!\d))?"
+    r"(?:e(?P<exponent>[-+]?\d{1,2})(?!\d))?"
     rf"(?P<after>(?: {{0,2}}{POWER})?(?: {{0,2}}{MEASURE})?(?: (?:usd|dollars))?(?:{PER}){{0,3}})"
     r"(?: out of (?:5|10|100)\b|/(?:5|10)(?:\.0)?(?![\d/]))?(?![\da-z])"
 )
@@ -43,6 +43,7 @@ class Asked(Struct, frozen=True):
     scale: Scale
     wording: str
     unit: Unit
+    unit_with_digits: re.Pattern[str] | None  # finds wording such as "1-5 stars", which holds no amounts
 
     @property
     def percent(self) -> bool:
@@ -56,9 +57,10 @@ class Asked(Struct, frozen=True):
 @lru_cache(maxsize=1024)
 def asked(scale: Scale) -> Asked:
     wording = plain_text((scale.unit or "").replace("$", "usd ")).strip()
-    if scale.kind == "percent":
-        return Asked(scale, wording, Unit(measure="percent"))
-    return Asked(scale, wording, Unit(measure="kelvin") if wording == "k" else read_unit(wording))
+    unit = read_unit("percent" if scale.kind == "percent" else "kelvin" if wording == "k" else wording)
+    has_digits = re.search(r"\d", wording) and re.search("[a-z]{2}", wording)
+    finder = re.compile(rf"(?<![\d.,]){re.escape(wording)}(?!,?\d)") if has_digits else None
+    return Asked(scale, wording, unit, finder)
 
 
 def read_amount(match: re.Match[str], question: Asked) -> Amount:
@@ -100,11 +102,9 @@ def with_unit(amount: Amount, unit: Unit) -> Amount:
 
 def _powers(sizes: Sequence[Decimal], units: Sequence[Unit], asked_power: int) -> list[int] | None:
     """Each number's power of ten, or None if one is in doubt."""
-    worded = [(float(size), unit.power) for size, unit in zip(sizes, units, strict=True) if unit.power]
-    if worded:
-        powers = [
-            unit.power or _shared(float(size), *worded[-1]) for size, unit in zip(sizes, units, strict=True)
-        ]
+    pairs = [(float(size), unit.power) for size, unit in zip(sizes, units, strict=True)]
+    if worded := [(size, power) for size, power in pairs if power]:
+        powers = [power or _shared(size, worded, at == 1) for at, (size, power) in enumerate(pairs)]
         return None if None in powers else [power or 0 for power in powers]
     if asked_power and sizes[0] >= 10**asked_power:  # "$45,000,000" where millions were asked for
         if any(unit.is_money for unit in units):
@@ -114,9 +114,10 @@ def _powers(sizes: Sequence[Decimal], units: Sequence[Unit], asked_power: int) -
     return [asked_power] * len(sizes)
 
 
-def _shared(size: float, neighbour: float, power: int) -> int | None:
+def _shared(size: float, worded: list[tuple[float, int]], is_smallest: bool) -> int | None:
     """`105-132k` shares its scale word and `900-1.2k` does not: the numbers must come out of like size."""
-    for choice in (power, 0):
-        if not size or neighbour / 30 <= size * 10.0 ** (choice - power) <= neighbour * 30:
-            return choice
-    return None
+    for neighbour, power in worded:
+        if neighbour / 30 <= size <= neighbour * (1 if is_smallest else 30):
+            return power
+    stands_alone = size >= 1000 or any(size * 300 >= neighbour * 10**power for neighbour, power in worded)
+    return 0 if stands_alone or not size else None

@@ -5,17 +5,21 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from harness.answers.parse.amounts import EXACT, asked, in_asked_unit
-from harness.answers.parse.candidates import Candidate, Reply, Standing, find_candidates
+from harness.answers.parse.candidates import Candidate, find_candidates
 from harness.answers.parse.markup import plain_text
+from harness.answers.parse.reply import Reply, Standing
 from harness.answers.parse.tokens import tokenize
 from harness.answers.parse.types import Reading, Reason, Scale
+
+# What comes before a guess in a reply that also refuses or asks: nothing, or "I cannot..., but".
+_GUESSES_ANYWAY = re.compile(r"\A\nr?\Z|[RA][^.\n]*B[wr]{0,6}\Z")
 
 
 def read_answer(text: str, scale: Scale) -> Reading:
     """Reads a reply that is free of thinking by the full grammar."""
     question = asked(scale)
     reply = Reply(tokenize(plain_text(text), question), question)
-    candidates = [each for each in find_candidates(reply) if each.standing > Standing.EXAMPLE]
+    candidates = find_candidates(reply)
     chosen = _choose(candidates, reply) if candidates else _why_none(reply)
     if isinstance(chosen, Reason):
         return chosen.reading()
@@ -24,66 +28,67 @@ def read_answer(text: str, scale: Scale) -> Reading:
 
 
 def _choose(candidates: list[Candidate], reply: Reply) -> Candidate | Reason:
-    """The most firmly stated candidate, if nothing that rivals it says otherwise."""
-    if _is_closing_line(candidates, reply):
-        candidates[-1].standing = Standing.FINAL
+    """The candidate of the highest standing, unless a peer or an afterthought says otherwise."""
     top = max(each.standing for each in candidates)
     leaders = [each for each in candidates if each.standing == top]
     sound = [each for each in leaders if each.fault is None]
     if not sound:
         return leaders[-1].fault or Reason.INCOMPLETE
+    # Of restatements, take the form that was asked for, and then the least rounded.
     best = max(sound, key=lambda each: (each.form.value is not None, -sum(map(_step, each.numbers))))
-    if reply.question.percent:  # 0.42 restated as 42% was a proportion
-        scaled = [number.scaleb(2, EXACT) for number in best.numbers]
-        restated = (each for each in candidates if not each.fault and _agree(each.numbers, scaled))
-        if best.numbers[2] <= 1 and (percent := next(restated, None)):
-            return percent
-    for other in candidates:
-        afterthought = other.start > best.start and (
-            other.standing >= Standing.STATED or other.form.kind == "list"
-        )
-        if (other.standing == top or afterthought) and _contradicts(other, best):
-            return Reason.SEVERAL
-    if any(_overrules(at, best, reply) for at in reply.named):
+    if percent := _as_percent(best, candidates, reply):
+        return percent
+    rivals = leaders + [each for each in candidates if each.value > best.value and _is_afterthought(each)]
+    if top < Standing.FINAL and _is_one_case(best, reply):
+        rivals += [each for each in candidates if _is_one_case(each, reply)]
+    if any(_contradicts(each, best) for each in rivals if each is not best) or any(
+        _overrules(at, best, reply) for at in reply.free
+    ):
         return Reason.SEVERAL
-    quoted = "Q" in reply.shape[reply.sentence_start(best.start) : best.start]
-    if top == Standing.MENTIONED and quoted and re.search("[RA]", reply.shape):
-        return Reason.REFUSED
-    return best
+    is_quoted = top == Standing.MENTIONED and "Q" in reply.sentence_before(best.value)
+    return Reason.REFUSED if is_quoted and "R" in reply.shape and "M" not in reply.shape else best
 
 
-def _is_closing_line(candidates: list[Candidate], reply: Reply) -> bool:
-    """Whether the reply works in other forms, and then ends with the three numbers alone."""
-    *earlier, last = candidates
-    alone = (
-        re.search(r"(?:[.N)]|M[^\n]*:)\n\(?\Z", reply.before(last.start))
-        and len(reply.shape) - last.form.end <= 2
-    )
-    lists = (each.form.value is not None and each.standing >= Standing.STATED for each in earlier)
-    return bool(alone) and last.form.value is not None and not any(lists)
+def _as_percent(best: Candidate, candidates: list[Candidate], reply: Reply) -> Candidate | None:
+    """The restatement as 42% that shows 0.42 to have been a proportion."""
+    if not reply.question.percent or not 0 < best.numbers[2] <= 1:
+        return None
+    scaled = [number.scaleb(2, EXACT) for number in best.numbers]
+    return next((each for each in candidates if not each.fault and _agree(each.numbers, scaled)), None)
+
+
+def _is_afterthought(later: Candidate) -> bool:
+    return later.standing >= Standing.STATED or (later.form.value is not None and later.fault is None)
+
+
+def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
+    """Whether the candidate answers for one group or on one condition: "For men, ..." or "Women: ..."."""
+    at = min(candidate.value, candidate.form.start)
+    start = reply.sentence_start(at - 2 if reply.before(at).endswith(":\n") else at)
+    lead = reply.shape[start:at]
+    return "Q" not in lead and (reply.texts[start] in ("for", "among", "if") or lead.rstrip() == "w:")
 
 
 def _contradicts(other: Candidate, best: Candidate) -> bool:
-    """The same answer rounded, in another unit or at another level is no contradiction."""
-    if other.fault == Reason.UNIT:
-        return False
-    if other.fault == Reason.LEVEL:
-        return not _agree(other.numbers[:1], best.numbers[:1])
-    if other.fault == Reason.ORDER:
-        return not _agree(sorted(other.numbers), sorted(best.numbers))
+    """The same answer rounded, reordered, in another unit or at another level is no contradiction."""
+    match other.fault:
+        case Reason.UNIT:
+            return False
+        case Reason.LEVEL:
+            return not _agree(other.numbers[:1], best.numbers[:1])
+        case Reason.ORDER:
+            return not _agree(sorted(other.numbers), sorted(best.numbers))
     return not _agree(other.numbers, best.numbers)
 
 
 def _overrules(at: int, best: Candidate, reply: Reply) -> bool:
-    """Whether another value, with no interval, is put forward more firmly than the best candidate."""
-    standing = reply.standing(at, at + 1)
-    if standing <= best.standing or (
-        at < best.start and standing < Standing.FINAL and best.form.value is not None
-    ):
+    """Whether this is another value, with no interval, that is put forward more firmly than the best."""
+    is_value = at in reply.named or reply.shape[at - 1 : at + 2] == "\nN\n"
+    is_working = at < best.value and best.standing > Standing.MENTIONED
+    if at == best.value or not is_value or is_working or reply.standing(at, at + 1) <= best.standing:
         return False
-    numbers = in_asked_unit([reply.tokens.amounts[at]], reply.question)
-    own = best.start <= at < best.form.end
-    return not own and not isinstance(numbers, Reason) and not _agree(numbers, best.numbers[:1])
+    numbers = in_asked_unit([reply.amounts[at]], reply.question)
+    return not isinstance(numbers, Reason) and not _agree(numbers, best.numbers[:1])
 
 
 def _agree(ours: Sequence[Decimal], theirs: Sequence[Decimal]) -> bool:
@@ -97,26 +102,18 @@ def _agree(ours: Sequence[Decimal], theirs: Sequence[Decimal]) -> bool:
 def _step(number: Decimal) -> float:
     """The place that a number is rounded to: 0.1 for 41.0, 1 for 40 and 1,000 for 118,000."""
     written = int(number.as_tuple().exponent)
-    if written < 0:
-        return 10.0**written
-    return 10.0 ** max(min(int(number.normalize(EXACT).as_tuple().exponent), number.adjusted() - 2), written)
+    last_nonzero = int(number.normalize(EXACT).as_tuple().exponent)
+    return 10.0 ** (written if written < 0 else max(written, min(last_nonzero, number.adjusted() - 2)))
 
 
 def _why_none(reply: Reply) -> Reason:
     """A reply that tries to estimate is unreadable; one that does not has declined."""
     shape = reply.shape
-    guesses = [
-        at
-        for at, amount in reply.tokens.amounts.items()
-        if not amount.may_be_year and reply.standing(at, at + 1) > Standing.EXAMPLE
-    ]
-    if re.search(r"[RA?]", shape):
-        if any(
-            at in reply.named
-            or re.search(r"[RA][^.\n]*Bw{0,6}r?\Z", reply.before(at))
-            or reply.opens_line(at)
-            for at in guesses
-        ):
-            return Reason.INCOMPLETE
-        return Reason.ASKED if re.search("[A?]", shape) else Reason.REFUSED
-    return Reason.INCOMPLETE if guesses or shape.count("w") < 2 else Reason.NO_ESTIMATE
+    guesses = (
+        at for at, each in reply.amounts.items() if not each.may_be_year and reply.standing(at, at + 1)
+    )
+    if not re.search("[RA?]", shape):
+        return Reason.INCOMPLETE if any(guesses) or shape.count("w") < 2 else Reason.NO_ESTIMATE
+    if any(at in reply.named or _GUESSES_ANYWAY.search(reply.before(at)) for at in guesses):
+        return Reason.INCOMPLETE
+    return Reason.ASKED if re.search("[A?]", shape) else Reason.REFUSED

@@ -1,4 +1,4 @@
-"""The forms in which a reply gives a list of three numbers, or an interval. Patterns match the shape."""
+"""The forms in which a reply gives three numbers, or an interval. The patterns match its shape."""
 
 import re
 from collections.abc import Iterator
@@ -6,113 +6,120 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harness.answers.parse.levels import names_95
 from harness.answers.parse.tokens import Tokens
 
-WHOLE_NUMBER = r"N(?![*/]|-\(?N|\(N\)=)"  # not the start of a calculation or of a range
-AFTER_LABEL = r"(?:[CSV()]|\(w{1,4}\)){0,6}(?:w{1,5}(?=:))?(?:[:=]{1,2}|-)?\n?\(?"
+REACH = 60  # no pattern looks further than this many tokens, which keeps the time linear
+
+_AFTER_LABEL = r"(?:[CSV()]|\(w{1,4}\)){0,6}(?:w{1,5}(?=:))?(?:[:=]{1,2}|-)?\n?\(?"
+# Not the start of a calculation, a range or a list.
+_ONE_NUMBER = r"(?P<number>N)(?!\*|[-/]\(?N|\(N\)=|,N(?![-wCV]))"
 
 _NAMES = r"[VLU](?:[,/]?C?[VLU]){2}"
 _LIST = re.compile(
     rf"(?:(?P<names>{_NAMES})[S()]{{0,4}}[:=]?\n?\(?)?"
-    r"(?:(?<![-*/±Nx])(?P<numbers>N(?:w{0,4}[,/]?[Nx])++)|(?<=\n)(?P<lines>N(?:w{0,3},?\n[Nx](?=w{0,3},?\n))++))"
+    r"(?:(?<![-*/±Nx])(?P<row>N(?:w{0,4}[,/]?[Nx])++)"
+    r"|(?<=\n)(?P<column>N(?:w{0,3},?\n[Nx](?=w{0,3}[,.]?\n))++))"
     rf"(?(names)|(?:\)?\n?\((?P<names_after>{_NAMES})\))?)"
 )
-_BOUND = re.compile(
-    rf"(?P<label>[LU]){AFTER_LABEL}(?P<number>{WHOLE_NUMBER})(?!,N(?![wS]))|(?P<first>N)\((?P<last>[LU])\)"
-)
-_CUE = r"(?P<cue>C(?:\(?C\)?)?(?:[wVSMBr,]|\([wVS]{1,4}\)){0,30}?[:=-]?\n?r?)"
+_CONTINUES = re.compile(r"[-*/±]\(?N")
+_VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)\(?V[).]")
+_BOUND = re.compile(rf"(?P<label>[LU]){_AFTER_LABEL}{_ONE_NUMBER}|(?P<before>N)\((?P<label_after>[LU])\)")
 _RANGE = re.compile(
-    rf"(?:{_CUE}|(?P<loose>r[:=]?r?))?"
+    r"(?:(?P<cue>C(?:\(?C\)?)?(?:[wVSMBr,]|\([wVS]{1,4}\)){0,30}?[:=-]?\n?r?)|(?P<loose>r[:=]?r?))?"
     r"(?:(?P<open>\()?(?<![-*/±N])(?P<lower>N)(?:w{0,4}-|(?(open),|(?(cue),|(?(loose),|(?!)))))"
     r"(?P<upper>N)(?![-*/]\(?N|,N[,)])"
-    r"|±(?P<margin>N)(?![*/(]\(?N|\*))"
-    r"(?P<cue_after>w{0,3}\)?,?w?\(?C(?![:=]?\(?r?[N±LU]))?"
+    r"|±(?P<margin>N)(?![/(]\(?N\)|\*))"
+    r"(?P<cue_after>w{0,3}\)?,?(?:w?|\(w{0,2})C(?![:=]?\(?r?[N±LU]))?"
 )
+
+Kind = Literal["list", "named list", "bounds", "interval", "range"]
 
 
 class Form(Struct):
-    """Positions in the shape. `value` is known for a list; a `lower` of None makes `upper` a margin."""
+    """Places in the shape. Only a list comes with its `value`. With no `lower`, `upper` is a margin."""
 
-    kind: Literal["list", "named list", "bounds", "interval", "range"]
+    kind: Kind
     start: int
     end: int
     lower: int | None
     upper: int
     value: int | None = None
 
+    @property
+    def span(self) -> range:
+        return range(self.start, self.end)
+
+    @property
+    def places(self) -> list[int]:
+        return [at for at in (self.value, self.lower, self.upper) if at is not None]
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.kind not in ("list", "range")
+
 
 def find_forms(tokens: Tokens) -> list[Form]:
-    """Every form, in the reply's order. A number is in one at most."""
+    """Every form, in the reply's order. No number is in two."""
     forms: list[Form] = []
-    shape = tokens.shape
+    letters = list(tokens.shape)
     for find in (_lists, _bounds, _ranges):
-        found = list(find(shape, tokens))
-        forms += found
-        letters = list(shape)
-        for form in found:
-            for at in (form.lower, form.upper, form.value):
-                if at is not None:
-                    letters[at] = "x"
-        shape = "".join(letters)
+        for form in find("".join(letters), tokens.texts):
+            forms.append(form)
+            for at in form.places:
+                letters[at] = "x"
     return sorted(forms, key=lambda form: form.start)
 
 
-def _lists(shape: str, tokens: Tokens) -> Iterator[Form]:
+def named_values(shape: str) -> Iterator[int]:
+    """The place of the number in each `value: 42` or `I would say 42`."""
+    return map(_number_of, _VALUE.finditer(shape))
+
+
+def _number_of(labelled: re.Match[str]) -> int:
+    return labelled.start("number" if labelled["number"] else "before")
+
+
+def _lists(shape: str, texts: list[str]) -> Iterator[Form]:
     """`42, 35, 50`, on one line or three, with or without `value, lower, upper` beside it."""
     for match in _LIST.finditer(shape):
-        start, end = match.span("numbers" if match["numbers"] else "lines")
-        places = [at for at in range(start, end) if shape[at] in "Nx"]
-        if len(places) != 3 or "x" in shape[start:end] or re.match(r"[-*/±]\(?N", shape[end : end + 3]):
+        start, end = match.span("row" if match["row"] else "column")
+        places = [at for at in range(start, end) if shape[at] == "N"]
+        if len(places) != 3 or shape[end] == "V" or "x" in match[0] or _CONTINUES.match(shape, end):
             continue
         first, second, third = places
-        if _words(tokens, first, second) != _words(tokens, second, third):  # "20 men, 10 women, 30 children"
+        spans = (range(first, second), range(second, third))
+        units = [[texts[at] for at in span if shape[at] == "w"] for span in spans]
+        if units[0] != units[1]:  # "20 men, 10 women, 30 children"
             continue
         names = re.sub("[^VLU]", "", match["names"] or match["names_after"] or "")
         if sorted(names) == ["L", "U", "V"]:
-            at = dict(zip(names, places, strict=True))
-            yield Form("named list", match.start(), match.end(), at["L"], at["U"], at["V"])
-        elif "/" not in shape[start:end] or shape[start - 1] in "\n:":  # not a date
+            place = dict(zip(names, places, strict=True))
+            yield Form("named list", match.start(), match.end(), place["L"], place["U"], place["V"])
+        elif "/" not in match[0] or shape[start - 1] in "\n:":  # not a date
             yield Form("list", start, end, second, third, first)
 
 
-def _words(tokens: Tokens, after: int, before: int) -> list[str]:
-    return [tokens.texts[at] for at in range(after + 1, before) if tokens.shape[at] == "w"]
-
-
-def _bounds(shape: str, tokens: Tokens) -> Iterator[Form]:
-    """`lower: 35` and `upper: 50`, near each other in either order."""
-    waiting: dict[tuple[str, bool], re.Match[str]] = {}
+def _bounds(shape: str, texts: list[str]) -> Iterator[Form]:
+    """`lower: 35` and `upper: 50`, near each other in either order, and at one level."""
+    waiting: dict[tuple[bool, bool], re.Match[str]] = {}
     for match in _BOUND.finditer(shape):
-        label = match.start("label" if match["label"] else "last")
-        is_95 = names_95(tokens.texts[label]) is not False
-        other = waiting.pop(("U" if shape[label] == "L" else "L", is_95), None)
-        if other is None or match.start() - other.end() > 60:
-            waiting[shape[label], is_95] = match
-            continue
-        places = [each.start("number" if each["number"] else "first") for each in (other, match)]
-        lower, upper = places if shape[label] == "U" else places[::-1]
-        yield Form("bounds", other.start(), match.end(), lower, upper)
+        label = match.start("label" if match["label"] else "label_after")
+        is_upper, other_level = shape[label] == "U", names_95(texts[label]) is False
+        partner = waiting.pop((not is_upper, other_level), None)
+        if partner is None or match.start() - partner.end() > REACH:
+            waiting[is_upper, other_level] = match
+        else:
+            lower, upper = (partner, match) if is_upper else (match, partner)
+            yield Form("bounds", partner.start(), match.end(), _number_of(lower), _number_of(upper))
 
 
-def _ranges(shape: str, tokens: Tokens) -> Iterator[Form]:
+def _ranges(shape: str, texts: list[str]) -> Iterator[Form]:
     """`35-50`, `(35, 50)` or `± 4`: an interval if the reply calls it one, and otherwise a mere range."""
     for match in _RANGE.finditer(shape):
-        is_field = match["loose"] and ":" in match["loose"] and shape[match.start() - 1] in "\n,"
-        kind: Literal["interval", "range"] = (
-            "interval" if match["cue"] or match["cue_after"] or is_field else "range"
-        )
+        is_field = ":" in (match["loose"] or "") and shape[match.start() - 1] in "\n,("
+        kind: Kind = "interval" if match["cue"] or match["cue_after"] or is_field else "range"
         if match["margin"]:
-            yield Form(kind, match.start(), match.end(), None, match.start("margin"))
+            yield Form(kind, *match.span(), None, match.start("margin"))
         else:
-            yield Form(kind, match.start(), match.end(), match.start("lower"), match.start("upper"))
-
-
-_SPREAD = re.compile(r"sd|sem?|standard .*|iqr|interquartile .*")
-_95 = re.compile(r"(?<![\d.])(?:0?\.)?(?:95(?:\.0)?|2\.5|97\.5|025|975)(?!\.?\d)(?<!p95)(?!th)")
-
-
-def names_95(label: str) -> bool | None:
-    """Whether the label of an interval or a bound names the 95% level. None if it names no level."""
-    if _SPREAD.fullmatch(label):
-        return False
-    return bool(_95.search(label)) if re.search(r"\d", label) else None
+            yield Form(kind, *match.span(), match.start("lower"), match.start("upper"))

@@ -3,15 +3,17 @@
 import re
 import unicodedata
 
-_CHARACTERS = str.maketrans(
+_PLAIN_CHARACTERS = (
     dict.fromkeys("−–‒‑‐", "-")
     | dict.fromkeys("‘’", "'")
     | dict.fromkeys('"“”`', " ")
     | {"—": "--", "·": "×", "。": ". ", "、": ", ", "\r": "\n", "\t": "  ", "\u200b": ""}
 )
-_SUPERSCRIPT = re.compile(r"[⁻⁺]?[⁰¹²³⁴-⁹]+")
+_UNUSUAL_CHARACTER = re.compile(r"[^\n !#-_a-~]")
+_SUPERSCRIPT = re.compile(r"[⁻⁺⁰¹²³⁴-⁹]+")
 _LATEX = {"pm": "±", "times": "×", "cdot": "×", "approx": "≈", "boxed": " final answer: ", "to": " to "}
 _LATEX |= {"frac": " ÷ ", "dfrac": " ÷ ", "sqrt": " ÷ ", "mu": "μ"}
+_LEVELS = {"ninety-five": "95%", "ninety-nine": "99%", "ninety": "90%", "eighty": "80%"}
 _STYLE_TAGS = "b|i|u|em|strong|code|span|td|th"
 
 # In order. Each pattern is bounded or cannot start inside its own match, which keeps the time linear.
@@ -46,13 +48,19 @@ _REWRITES = [
         (r"[_{}]", " "),
         # Other spellings of signs
         (r"\+ ?/ ?-|\+-|plus or minus", "±"),
-        (r"(?<=[\d%)]) ?≈", "="),
+        (r"(?:minus|negative) (?<![\d%] minus )(?=\$?\.?\d)", "-"),
+        (r"(eighty|ninety(?:-five|-nine)?)[- ]per ?cent", lambda level: _LEVELS[level[1]]),
+        (r"\)e(?=[-+]?\d)", ") ×10^"),
+        (r"≈(?:(?<=[\d%)]≈)|(?<=[\d%)] ≈))", "="),
         (r"~(?<=[\d%]~)(?=\d)", "-"),
         (r"[~≈]", ""),
+        (r"([ (\[\n]\d[\d.]{0,9}%?)--(?=\d)", r"\1-"),
+        (r"×(?<=[a-z]×)([a-z]{1,3}\^)-", r"/\1"),
+        (r"'(?:(?<!\w')|(?!\w))(?!000)", " "),
         (r"  +", "  "),
     )
 ]
-_KEY_IN_CAMEL_CASE = re.compile(r"(?=Lower|Upper|Low\b|High\b|Estimate|Interval|Value|Level)(?<=[a-z\d])")
+_KEY_IN_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z\d].)(?=[a-z]{2})")
 _CAPITAL_SCALE = re.compile(r"[MT](?<=\d[MT])\b")
 _TABLE = re.compile(r"^(?:[^\n|]*+\|[^\n]*+\n?){2,}", re.MULTILINE)
 _RULE = re.compile(r"[-:| ]*")
@@ -62,14 +70,19 @@ _NAMES_BOUNDS = re.compile(r"\b(?:lower|upper|low|high|min|max|ci|cri|interval|r
 
 def plain_text(reply: str) -> str:
     """The reply's words and numbers, with its line breaks."""
-    text = _SUPERSCRIPT.sub(r"^\g<0>", reply)
-    if not text.isascii():  # a character at a time: on a whole text, this is quadratic in a run of accents
-        text = text.translate({ord(each): unicodedata.normalize("NFKC", each) for each in set(text)})
-    text = _CAPITAL_SCALE.sub(r"\g<0>n", text.translate(_CHARACTERS))  # 2M is two million; 2m may be metres
-    text = _KEY_IN_CAMEL_CASE.sub(" ", text).lower()
+    text = _SUPERSCRIPT.sub(r"^\g<0>", reply.replace("\r\n", "\n"))
+    text = _UNUSUAL_CHARACTER.sub(_plain_character, text)
+    text = _CAPITAL_SCALE.sub(r"\g<0>n", text)  # 2M is two million; 2m may be metres
+    text = _KEY_IN_CAMEL_CASE.sub(r" \g<0>", text).lower()
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return _TABLE.sub(_table_as_lines, text) if "|" in text else text
+
+
+def _plain_character(match: re.Match[str]) -> str:
+    # One at a time, because normalizing a whole text is quadratic in a run of accents.
+    normal = unicodedata.normalize("NFKC", match[0])
+    return _PLAIN_CHARACTERS.get(normal, normal if len(normal) <= 3 else " ")
 
 
 def _table_as_lines(table: re.Match[str]) -> str:

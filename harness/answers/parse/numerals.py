@@ -10,15 +10,17 @@ _SPACED = r"[1-9]\d{0,2}(?:[ ']\d{3}){1,7}"  # SI or Swiss
 _DOTTED = r"[1-9]\d{0,2}(?:\.\d{3}){1,7}"
 NUMERAL = (
     rf"(?:(?:{_GROUPED})(?:\.\d{{1,24}})?|{_DOTTED}(?:,\d{{1,24}})?"
-    rf"|(?:{_SPACED}|{_WHOLE})(?:[.,]\d{{1,24}})?|\.\d{{1,24}})(?!\.?\d)"
+    rf"|(?:{_SPACED}|{_WHOLE})(?:[.,]\d{{1,24}})?|\.\d{{1,24}})(?!\.?\d|[, ']0\d\d)"
 )
 
 _NUMERAL = re.compile(NUMERAL)
-_RUN_WITH_COMMAS = re.compile(r"(?<![\d.,])(?<!e-)[\d.]++(?:,[\d.]++)++")
+_RUN_WITH_COMMAS = re.compile(r"[\d.](?<![\d.,].)(?<!e-.)[\d.]*+(?:,[\d.]++)++")
+# Three numbers with only spaces between, and no other number beside them.
 _SPACED_TRIPLE = re.compile(
-    r"(?<![\d.,] )(?<![\d.,])([1-9][\d.]*+) ([1-9][\d.]*+) ([1-9][\d.]*+)(?=[^\d\n]{0,20}$)", re.M
+    r"[1-9](?<![\d.,].)(?<![\d,;] .)(?<!\d[-(].)(?<!\d [-(].)[\d.]*+(?: [1-9][\d.]*+){2}(?=[^\d\n]{0,20}\n)"
 )
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}|\d+")
+_COMMA_GROUPED = re.compile(_GROUPED)
 _POINT_DECIMAL = re.compile(rf"(?:{_GROUPED})(?:\.\d+)?|\d*(?:\.\d+)?")
 _ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 
@@ -31,15 +33,10 @@ def with_lists_spaced(text: str, percent: bool) -> str:
         bracketed = text[run.start() - 1 : run.start()] + text[run.end() : run.end() + 1] in ("()", "[]")
         is_pair = bracketed and not _POINT_DECIMAL.fullmatch(digits)
         is_percent_triple = percent and digits.count(",") == 2 and digits.endswith(",100")
-        is_list = is_pair or is_percent_triple or not _NUMERAL.fullmatch(digits)
+        is_list = is_pair or is_percent_triple or not (",00" in digits or _NUMERAL.fullmatch(digits))
         return run[0].replace(",", ", ") if is_list else run[0]
 
-    def listed(run: re.Match[str]) -> str:
-        among_others = any(map(str.isdigit, text[max(run.start() - 6, 0) : run.start()].rpartition("\n")[2]))
-        return run[0] if among_others else ", ".join(run.groups())
-
-    text = _RUN_WITH_COMMAS.sub(spaced, text)
-    return _SPACED_TRIPLE.sub(listed, text)
+    return _SPACED_TRIPLE.sub(lambda run: run[0].replace(" ", ", "), _RUN_WITH_COMMAS.sub(spaced, text))
 
 
 def read_numerals(numerals: Sequence[str], percent: bool) -> list[Decimal] | None:
@@ -47,7 +44,8 @@ def read_numerals(numerals: Sequence[str], percent: bool) -> list[Decimal] | Non
     digits = [numeral.replace(" ", "").replace("'", "") for numeral in numerals]
     telling = (each for each in digits if not _EITHER_WAY.fullmatch(each))
     marks = {"." if _POINT_DECIMAL.fullmatch(each) else "," for each in telling}
-    if marks == {","}:
+    outvoted = not percent and sum(bool(_COMMA_GROUPED.fullmatch(each)) for each in digits) > 1
+    if marks == {","} and not outvoted:  # "2,300; 2,10; 2,500" is more likely a slip
         return [Decimal(each.replace(".", "").replace(",", ".")) for each in digits]
     if "," in marks or (not percent and all(map(_ROUND_THOUSANDS.fullmatch, digits))):
         return None

@@ -31,7 +31,7 @@ _MEASURES = {
     "cm": r"cm|centimet(?:er|re)s?",
     "m": r"m|met(?:er|re)s?",
     "km": r"km|kilomet(?:er|re)s?",
-    "inch": r"inch(?:es)?",
+    "inch": r"inch(?:es)?|in(?= *(?:[,;()\n]|$))",
     "foot": r"ft|feet",
     "mile": r"miles?",
     "kcal": r"kcal|(?:kilo)?calories",
@@ -40,7 +40,7 @@ _MEASURES = {
     "fahrenheit": r"° ?f|(?:degrees )?fahrenheit",
     "kelvin": r"kelvins?",
     "second": r"seconds|secs?",
-    "minute": r"minutes?|mins",
+    "minute": r"minutes?|mins|min(?! *[:=\d])",
     "hour": r"hours?|hrs?|h",
     "day": r"days?",
     "week": r"weeks?",
@@ -49,20 +49,20 @@ _MEASURES = {
 }
 _CURRENCIES = ("dollar", "euro", "sterling", "rupee", "yen", "franc")
 
-POWER = rf"(?:{'|'.join(_POWERS)})s?(?![a-z])"
+POWER = rf"(?:(?:{'|'.join(_POWERS)})s?(?![a-z])|[×x] ?10\^[-+]?\d\d?(?!\d))"
 MEASURE = rf"(?:{'|'.join(_MEASURES.values())})(?:(?<![a-z])|(?![a-z]))(?:\^?[23](?![\d.]))?"
 PER = (
     rf"(?: ?/ ?(?=[a-zμ])|/(?=1,?000|10[,0]{{3}}|1\.73)| ?\bper )"
     rf"(?:\d[\d.]{{0,8}}(?:[, ]000){{0,3}} ?(?:{POWER}|m\^?2)?(?<! )|[a-zμ]{{1,12}}(?:\^?[23])?)"
 )
 
-_POWER = re.compile(rf"(?<![a-z]){POWER}")
+_POWER = re.compile(rf"(?<![a-z])({'|'.join(_POWERS)})s?(?![a-z])|10\^([-+]?\d\d?)")
 _MEASURE = re.compile(
     "|".join(rf"((?:(?<![a-z])|(?![a-z]))(?:{each})(?:(?<![a-z])|(?![a-z])))" for each in _MEASURES.values())
 )
 _PER = re.compile(rf"(?! ?per cent\b){PER}")
 _PERIOD = re.compile(r"\b(?:hour|day|week|month|year)")
-_BASE = re.compile(r"10[0, ]*(?![\d.])|1[0, ]+(?![\d.])")
+_BASE = re.compile(r"(?<![\d.])1[, ]?0[0, ]*+(?![\d.^])")
 _SHORT_SCALES = re.compile(r"(?<=[$€£])m\b|\bm(?=[$€£]|usd|eur)|(?<=usd )m\b|\bm(?= usd)")
 
 
@@ -96,9 +96,9 @@ def read_unit(text: str) -> Unit:
         power=_power(text),
         measure=list(_MEASURES)[measure.lastindex - 1] if measure and measure.lastindex else None,
         period=period[0] if period else None,
-        base=count * 10 ** _power(per) if base or _power(per) else None,
+        base=count * 10 ** abs(_power(per)) if base or _power(per) else None,
     )
 
 
 def _power(text: str) -> int:
-    return sum(_POWERS[word.removesuffix("s")] for word in _POWER.findall(text)[:2])
+    return sum(_POWERS[word] if word else int(exponent) for word, exponent in _POWER.findall(text)[:2])

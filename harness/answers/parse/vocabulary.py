@@ -1,0 +1,117 @@
+"""The words that the grammar knows, by the letter that stands for them in a reply's shape.
+
+    N  an amount          V  names the value      F  announces the final answer
+    S  a unit on its own  L  the lower bound      M  claims what follows as the model's own
+    x  no usable number   U  the upper bound      Q  credits it to a source, a draft or a comparison
+    w  any other word     C  an interval          E  offers it as an example
+    *  arithmetic         r  some range           R  refuses;  A  asks for more
+    -  a dash, or "to"    ,  a comma, or "and"    B  "but", which ends a refusal
+
+Brackets, line breaks and `: = ± / . ?` stand for themselves. In each table the first match wins.
+"""
+
+from harness.answers.parse.units import MEASURE, POWER
+
+_PERCENT = r"\d\d(?:\.\d{1,2})? ?(?:%|percent)"
+_SORT = "(?:confidence|credible|credibility|uncertainty|prediction|plausible|probability|subjective|bayesian)"
+_INTERVAL = (
+    rf"(?:{_SORT}[ -]?){{0,2}}(?:intervals?|ci|cri|c\.i\.|ui|hdi|hpdi?|ki|ic|margin of error|moe)"
+    rf"|{_SORT} (?:range|bounds|limits)"
+)
+_LEVEL = r"(?: ?\((?:at )?\d\d ?%?\)| ?(?:at )?[5-9]\d%?(?= *[:=(\[]| +\d| (?:low|upp|high|level)))?"
+_BOUND = (
+    r"(?: \d\d%(?= bound| limit))?(?:[ -]?(?:bound(?:ary)?|limit|end|estimate|value))?"
+    r"(?: ?\(?\d{1,2}(?:\.5)?(?:%|th)?(?: percentile| quantile| ci)?\)?(?= *[:=]))?"
+)
+_PERCENTILE = "(?:th|%)? (?:percentile|quantile)"
+_KEY = "(?= *[:=])"
+
+SPREADS = "sd|se|sem|σ|sigma|standard (?:deviation|error)|iqr|interquartile range"
+
+# Phrases whose number is not an amount.
+NUMBERED = {
+    "L": [rf"(?:2\.5|5|10|25){_PERCENTILE}", rf"2\.5%{_KEY}"],
+    "V": [f"50{_PERCENTILE}", "50%(?= *:)"],
+    "U": [rf"(?:97\.5|95|90|75){_PERCENTILE}", rf"97\.5%{_KEY}"],
+    "C": [
+        rf"{_PERCENT}[ -]{{0,2}}(?:central |two-sided )?(?:{_INTERVAL}|{_SORT}|level|range|bounds)",
+        rf"{_PERCENT} (?:sure|certain|certainty|confident|chance(?= (?:that|it|the|of (?:being|falling|lying))\b))",
+        rf"[12] ?(?:{SPREADS})s?",
+        r"(?:80|9[059])(?: ?ci|%(?= *:)|%(?<!: ...)(?= (?:lower|upper)))",
+    ],
+    "w": [r"\d{1,3}(?:(?:-| to )\d{1,3})?[ -](?:years?[ -]olds?|(?:point |star )?scale)", r"\d\d\+(?!\d)"],
+}
+
+WORDS = {
+    "F": [
+        "(?:final|revised|corrected|updated)(?: best| point)?(?= (?:estimate|value|guess))",
+        r"final(?: answer| result| numbers| response|(?= *:))|answer(?= *[:=\n(]| is)|correction|bottom line",
+    ],
+    "M": [
+        r"(?:i|we)(?:'d|'ll| would| will)?(?: \w{1,12}ly)? (?:estimate|say|put|guess|go with|expect|think|settle)",
+        r"(?:my|our)(?=(?: \S{1,12}){0,2} (?:estimate|guess|answer|interval|ci|range))",
+        "(?:best|rough)(?= (?:estimate|guess))|therefore|thus|in summary|conclusion",
+        "actually|wait|instead|on reflection|widen(?:ed|ing)?|adjust(?:ed|ing)",
+    ],
+    "R": [
+        "can't|can ?not|unable to|not (?:able to|aware|possible)|won't|impossible|sorry|unfortunately|decline to",
+        "(?:do not|don't) (?:have|know)|could(?: not|n't) find",
+        "(?:not enough|insufficient|no reliable|there is no) (?:data|information)",
+    ],
+    "A": [
+        "(?:please|if you(?: can| could)?) (?:provide|specify|clarify|tell|share|confirm)",
+        "clarif(?:y|ication)|i(?:'d| would)? need|let me know (?:whether|which|what)|ambiguous",
+    ],
+    "E": [
+        r"e\.g\.?|for instance|(?:for )?example(?: answer| output| reply| response| format)?|such as",
+        "(?:something|looks?|format|formatted) like(?: this)?|hypothetical(?:ly)?|placeholders?",
+    ],
+    "Q": [
+        "according to|report(?:s|ed)|found|published|recall|for (?:reference|context|comparison)",
+        r"initial(?:ly)?|baseline|naive|first (?:guess|pass)|than|versus|vs\.?|compared|(?:up|down) from",
+    ],
+    "B": ["but|however|so|still|though"],
+    "C": [
+        r"(?:confidence(?: level)?|level) *[:=] *(?:0?\.[5-9]\d?|[5-9]\d%?)(?!\.?\d| ?-| to )",
+        f"(?:{_INTERVAL}|bounds{_KEY}){_LEVEL}",
+        SPREADS,
+    ],
+    "L": [f"(?:lower|low|lo|lb{_KEY}|min|minimum|lcl){_BOUND}", rf"[pq](?:2\.5|0?\.?025|0?5|10|25){_KEY}"],
+    "U": [f"(?:upper|high|hi|ub|max|maximum|ucl){_BOUND}", rf"[pq](?:97\.5|0?\.?975|95|90|75){_KEY}"],
+    "V": [
+        "(?:(?:point|central|estimated)[ -]?)?(?:value|estimated?|guess)|most likely(?: value)?|[pq]50",
+        "cent(?:er|r)ed (?:on|at|around)",
+        "(?:mean|median|average|central|point|best|mid|percentage|percent|prevalence|result|est)(?= *[:=,/)])",
+    ],
+    "r": ["between|from|range|within"],
+    "-": ["to|through"],
+    ",": ["and"],
+    "*": [r"or(?= +(?:about )?[-$]?\d)|x(?= \d)|sqrt"],
+    "x": ["nan|null|n/a|inf|infinity|[xyz](?= *[,\n])"],
+    "w": [
+        r"(?:aged|ages|age group|top|bottom|n ?=) ?\d[\d,]{0,9}(?<!,)(?: ?(?:-|to) ?\d{1,3})?",
+        r"scale (?:of |from )?\d{1,2}(?:-| to )\d{1,3}",
+    ],
+    "": [  # fillers, which leave no token
+        "the|an?|is|are|was|be|of|at|with|would|json",
+        r"about|around|approx(?:imately|\.)?|roughly|near(?:ly)?|i\.e\.?|u\.s\.",
+    ],
+}
+
+OTHERS = {
+    "S": [
+        rf"in (?:{POWER}(?! of (?!dollars|usd))|{MEASURE}(?= *[:)]))",
+        rf"(?:(?<=\()|(?<=\([ €£])|(?<=\(usd ))(?:{POWER}|{MEASURE})(?= ?[a-z]{{0,8}}\))",
+        rf"(?:(?<=[)\]] )|(?<=\)))(?:{POWER}|{MEASURE})",
+    ],
+    "w": [r"[^\W\d_][^\W_]*+(?:'[a-z]++|-(?!\d{1,3}[.%])\w++|\.\d++|\^-?\d++)*+"],
+    "x": [r"[<>≤≥] ?\d[\d.]*+", r"\d(?:\.?\d)*+(?:e[-+]?\d++|[a-z]++)?"],
+    "\n": [r"\n\s*+"],
+    ".": ["[.!]"],
+    ",": ["[,;|]"],
+    "(": [r"[(\[]"],
+    ")": [r"[)\]]"],
+    "*": ["[+×÷^]"],
+    "-": ["--(?= )|-"],
+    **{sign: [f"[{sign}]"] for sign in ":=±/?"},
+}
