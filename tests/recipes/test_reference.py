@@ -154,3 +154,21 @@ def test_glassdoor(build, check, reference):
         template("G6", "true", 'table = "processed"', 'mean = "Midpoint_Salary"'),
     ]
     check(r"G\d", build(JOBS + "".join(templates), data=reference / "data" / "glassdoor"))
+
+
+def test_glassdoor_group_sizes(build, reference):
+    category = (
+        "'scientist' if scientist else 'engineer' if engineer else 'ml' if contains(Job_title, "
+        "'machine learning') else 'analyst' if contains(Job_title, 'analyst') else 'other'"
+    )
+    columns = f"columns.job = \"{category}\"\ncolumns.place = \"'TX' if State == 'Texas' else State\"\n"
+    recipe = JOBS.replace("[tables.analysts]", f"{columns}[tables.analysts]")
+    recipe += '[dimensions]\njob.column = "job"\nplace.column = "place"\n'
+    recipe += '[[templates]]\nid = "t"\ntext = "{job} {place}"\ntable = "three"\nmean = "salary"\n'
+    sizes = [row["n"] for row in build(recipe, data=reference / "data" / "glassdoor", min_n=1).values()]
+    assert [len(sizes), sum(n >= 30 for n in sizes), sum(n >= 100 for n in sizes), max(sizes)] == [
+        26,
+        16,
+        6,
+        254,
+    ]

@@ -120,18 +120,23 @@ def _questions(
         truth_upper=pl.col("upper").clip(low, high),
         published=pl.lit(bool(template.value)),
     )
-    truth = pl.col("truth")
+    _refuse_impossible(questions, place, records.file)
+    return questions
+
+
+def _refuse_impossible(questions: pl.DataFrame, place: Place, file: TomlFile) -> None:
+    truth, lower, upper = pl.col("truth"), pl.col("truth_lower"), pl.col("truth_upper")
     for fault, rows in (
-        ("'min' and 'max'", (truth < pl.col("min")) | (truth > pl.col("max"))),
-        ("its own interval", (truth < pl.col("truth_lower")) | (truth > pl.col("truth_upper"))),
+        ("too large to compute with", ~truth.is_finite() | ~upper.is_finite()),
+        ("outside 'min' and 'max'", (truth < pl.col("min")) | (truth > pl.col("max"))),
+        ("outside its own interval", (truth < lower) | (truth > upper)),
     ):
         if (wrong := questions.filter(rows).sort("question_id")).height:
-            raise records.file.error(
+            raise file.error(
                 (*place, "id"),
-                f"the truth of {wrong['question_id'][0]} is {wrong['truth'][0]:g}, outside {fault}. "
+                f"the truth of {wrong['question_id'][0]} is {wrong['truth'][0]:g}, {fault}. "
                 "Check the unit, and that codes for missing values are listed in 'missing'.",
             )
-    return questions
 
 
 def _slug(label: pl.Expr) -> pl.Expr:

@@ -41,15 +41,12 @@ def weighted(
     )
     proportion = pl.lit(pl.Series(bands, dtype=pl.Float64) / sum(bands)).gather("band")
     scale = proportion / w.sum().over(band)
-    cells = (
-        cells.with_columns(
-            truth=scale * wy,
-            score=scale * (wy - w * (wy.sum() / w.sum()).over(band)),
-            ww=scale**2 * pl.col("ww"),
-        )
-        .collect()
-        .lazy()
+    cells = cells.with_columns(
+        truth=scale * wy,
+        score=scale * (wy - w * (wy.sum() / w.sum()).over(band)),
+        ww=scale**2 * pl.col("ww"),
     )
+    cells = cells.collect().lazy()  # used twice below
     groups = (
         cells.group_by(keys)
         .agg(pl.col("truth", "ww", "n").sum(), pl.col("band", "unit").n_unique())

@@ -167,6 +167,8 @@ def _template_faults(template: Template, recipe: Recipe) -> Iterator[tuple[str, 
             yield key, f"with its fields filled in, this is over {MAX_CHARACTERS:,} characters. Shorten it."
     if [template.share, template.mean, template.value].count(None) != 2:
         yield "id", "give this template exactly one of 'share', 'mean' and 'value'."
+    if template.text.isspace():
+        yield "text", "write the question here."
     if set(FIELD.sub("", template.text)) & {"{", "}"}:
         yield "text", "a field is one plain name in braces, such as {region}."
     for name in template.fields:

@@ -77,6 +77,8 @@ class Records:
         self.height = sum(map(len, self._stack))
         for column, formula in source.columns.items():
             with self._at((*self.place, "columns", column)):
+                if key(column) in self._derived:
+                    raise ExpressionError("a column above differs only in case or punctuation. Rename one.")
                 self._derived[key(column)] = self._value(formula)
         self.distinct = self._first_copies()
         self.kept = self.distinct & self.evaluate(

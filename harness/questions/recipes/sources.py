@@ -20,12 +20,14 @@ class DataFolder:
 
     def find(self, name: str) -> Path | None:
         """Where the file is, with or without the folder that its archive put it in. Case does not matter."""
-        for folder in (self.root / self.recipe_name, self.root):
-            for path in (folder / name, folder / Path(name).name):
-                alike = [path, *sorted(path.parent.glob("*"))]
-                for found in alike:
-                    if found.name.lower() == path.name.lower() and found.is_file():
+        own, bare = self.root / self.recipe_name, Path(name).name
+        try:
+            for path in (self.root / name, own / name, own / bare, self.root / bare):
+                for found in (path, *sorted(path.parent.glob("*"))):
+                    if found.name.lower() == bare.lower() and found.is_file():
                         return found
+        except OSError as error:
+            raise InputError(f"Cannot look for {name} in {self.root}: {error.strerror}.") from None
         return None
 
     def require(self, sources: Collection[Source]) -> list[Path]:
@@ -51,6 +53,8 @@ class DataFolder:
                     f"{path}: truncated. It has {len(table):,} rows, and the whole file has "
                     f"{source.rows[name]:,}. Download it again."
                 )
+            if not len(table):
+                raise InputError(f"{path}: there are no records under the header.")
         except InputError as error:
             raise InputError(f"{error}{_download(source, name, ' It is offered at ')}") from None
         return table

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def _countries() -> dict[str, str]:
 
 
 def _folded(value: str) -> str:
-    return " ".join(_without_zero_decimals(value).lower().split())
+    return " ".join(unicodedata.normalize("NFKC", _without_zero_decimals(value)).casefold().split())
 
 
 def _without_zero_decimals(value: str) -> str:

@@ -41,20 +41,8 @@ def truths(
         ends = {key: values.get(key, pl.lit(None, pl.Float64)) for key in ("lower", "upper")}
         groups = _published(_by_subgroup(rows.with_columns(**ends), counted, keys), keys, place, records)
     elif template.weight or template.standardise or records.source.strata or records.source.units:
-        weights = values.get("weight", pl.ones(y.len(), eager=True))
-        if (negative := weights.filter(counted & (weights < 0))).len():
-            raise records.file.error(
-                (*place, "weight"), f"a weight is {negative[0]:g}. If that is a code, list it in 'missing'."
-            )
-        design, strata = _design(records)
-        rows = rows.with_columns(*design.get_columns(), w=weights, band=_bands(template, place, records))
-        groups = estimates.weighted(
-            _by_subgroup(rows, counted & (weights > 0), keys).drop_nulls("band"),
-            keys,
-            share=bool(template.share),
-            strata=strata,
-            bands=list(template.standardise.values()) or [1.0],
-        )
+        weighted_rows = rows.with_columns(w=values.get("weight", 1.0), band=_bands(template, place, records))
+        groups = _weighted(weighted_rows, counted, keys, template, place, records)
     else:
         groups = estimates.simple(_by_subgroup(rows, counted, keys), keys, share=bool(template.share))
     scale = 100 if template.share else 1
@@ -88,6 +76,27 @@ def _published(rows: pl.LazyFrame, keys: list[str], place: Place, records: Recor
             f"the table has several values for {subgroup}. Pick one with 'where', or a field in 'text'.",
         )
     return found.lazy().with_columns(truth="y", n=None)
+
+
+def _weighted(
+    rows: pl.DataFrame,
+    counted: pl.Series,
+    keys: list[str],
+    template: Template,
+    place: Place,
+    records: Records,
+) -> pl.LazyFrame:
+    if (negative := rows["w"].filter(counted & (rows["w"] < 0))).len():
+        fault = f"a weight is {negative[0]:g}. If that is a code, list it in 'missing'."
+        raise records.file.error((*place, "weight"), fault)
+    design, strata = _design(records)
+    return estimates.weighted(
+        _by_subgroup(rows.hstack(design), counted & (rows["w"] > 0), keys).drop_nulls("band"),
+        keys,
+        share=bool(template.share),
+        strata=strata,
+        bands=list(template.standardise.values()) or [1.0],
+    )
 
 
 def _design(records: Records) -> tuple[pl.DataFrame, pl.DataFrame]:
