@@ -16,6 +16,7 @@ from harness.tables.read import Table, as_table
 from harness.tables.table import quoted
 
 _TRIPLET = ("value", "lower", "upper")
+_AS_WRITTEN = ("text", "served_model", "sources")
 _OUTCOMES = ("ok", "declined", "truncated", "unreadable", "failed")
 
 
@@ -27,7 +28,7 @@ def read_answers(source: str | Path | pl.DataFrame, options: TableOptions) -> pl
     whose rows disagree about it.
     """
     table, questions = _tables(source, options)
-    for name in _TRIPLET:
+    for name in _TRIPLET if questions is not None or "truth" in options.columns else (*_TRIPLET, "truth"):
         if name not in table:
             raise InputError(
                 f"{table.source}: there is no column '{name}'. Say which column it is with "
@@ -40,7 +41,7 @@ def read_answers(source: str | Path | pl.DataFrame, options: TableOptions) -> pl
     stem = "answers" if isinstance(source, pl.DataFrame) else Path(source).stem
     frame = pl.concat([frame, question_columns(table, frame, questions, stem)], how="horizontal")
     refuse_duplicates(frame, table, options.arm_columns)
-    frame = frame.with_columns(table.verbatim(name).alias(name) for name in ["text"] if name in table)
+    frame = frame.with_columns(table.verbatim(name).alias(name) for name in _AS_WRITTEN if name in table)
     rest = [table.optional(name, dtype) for name, dtype in ANSWER_SCHEMA.items() if name not in frame.columns]
     return frame.with_columns(rest).select(ANSWER_SCHEMA.names())
 
@@ -98,7 +99,7 @@ def _plain(text: str) -> float | str:
 
 def _estimates(table: Table) -> pl.DataFrame:
     """`outcome`, `reason` and the triplet, which is null unless the outcome is ok."""
-    given = table.optional("outcome", pl.String()).str.to_lowercase().fill_null("ok")
+    given = table.labels("outcome").str.to_lowercase().fill_null("ok")
     table.refuse_cells(
         "outcome",
         ~given.is_in(_OUTCOMES),
@@ -117,9 +118,20 @@ def _estimates(table: Table) -> pl.DataFrame:
         .when(pl.col("lower") > pl.col("upper"))
         .then(pl.lit("lower is above upper"))
     )
-    reason = table.optional("reason", pl.String())
+    reason = table.verbatim("reason").alias("reason") if "reason" in table else table.labels("reason")
     frame = pl.DataFrame([given, reason, *(table.numbers(name).alias(name) for name in _TRIPLET)])
+    _refuse_mixed_scales(table)
     return frame.with_columns(
         outcome=pl.when(fault.is_null()).then("outcome").otherwise(pl.lit("unreadable")),
         reason=pl.coalesce(fault, "reason"),
     ).with_columns(pl.when(pl.col("outcome") == "ok").then(numbers).name.keep())
+
+
+def _refuse_mixed_scales(table: Table) -> None:
+    """Beside 12.5%, a bare 0.1 may be 10%: in a spreadsheet, a cell that lacks the percent format."""
+    signs = {name: table.percent_signs(name) for name in (*_TRIPLET, "truth") if name in table}
+    if (signed := pl.select(pl.any_horizontal(signs.values())).to_series()).any():
+        for name, sign in signs.items():
+            sizes, bare = table.numbers(name).abs(), signed & ~sign.fill_null(False)
+            complaint = "has no % sign, unlike others in its row, so it may be a fraction. Write it with one."
+            table.refuse_cells(name, bare & (sizes > 0) & (sizes.filter(bare) <= 1).all(), complaint)

@@ -7,40 +7,36 @@ from typing import Any
 import polars as pl
 
 from harness.answers.schema import ANSWER_SCHEMA
+from harness.questions.columns import refuse_respelled
 from harness.tables.table import Table, quoted
+from providers.catalog import describe_model, resolve_vendor
+from providers.settings import ModelSettings, VendorSettings
 
 _SETTINGS = ("model", "effort", "web_search", "variant")
 _TRAITS = ("model_family", "model_size", "thinking")
 _ANSWER = ("dataset", "arm", "question_id", "repeat")
+_ANY_MAKER = resolve_vendor("openrouter", VendorSettings())  # it serves every model that the catalog knows
 _MOST_SETTINGS = 200  # a column with more values than this describes answers, not arms
 
 
 def arm_columns(table: Table, chosen: Sequence[str]) -> pl.DataFrame:
-    """`arm`, with the settings and model traits that all of an arm's rows share, for each row."""
-    rows = pl.DataFrame([table.optional(name, ANSWER_SCHEMA[name]) for name in ("arm", *_SETTINGS, *_TRAITS)])
-    rows = rows.with_columns(pl.col("effort").str.to_lowercase(), pl.col("web_search").fill_null(False))
+    """For each row, `arm` and the settings and model traits that all of that arm's rows share."""
     ours = {table.find(name): name for name in ("arm", *_SETTINGS) if name in table}
     headers = list(dict.fromkeys(table.header(name) for name in chosen or _default_columns(table)))
     keys = [ours[header] for header in headers if header in ours]
-    for name in {"arm", "model"}.intersection(keys):
-        if not rows[name].is_null().all():
-            table.refuse(rows[name].is_null(), f"'{table.header(name)}' is blank. Fill it in on every row.")
-    added = [(f"{header}=" + _text(table, header)) for header in headers if header not in ours]
-    added_text = pl.concat_str(added, separator=", ", ignore_nulls=True) if added else pl.lit("")
-    rows = rows.with_columns(added=added_text)
-    keys.append("added")
-    distinct = rows.unique()
-    shared = pl.when(pl.all().n_unique() == 1).then(pl.all().first())
-    groups = distinct.group_by(keys).agg(shared.name.keep())
-    arms = pl.DataFrame([_described(arm, keys) for arm in groups.iter_rows(named=True)], schema=rows.schema)
-    arms = arms.drop("added").with_columns(
-        # Arms that their settings do not tell apart differ in something, if only in their name.
-        pl.col("variant").fill_null(pl.when(pl.struct(_SETTINGS).is_duplicated()).then("arm"))
-    )
-    index = rows.select(keys).join(
-        groups.select(keys).with_row_index(), on=keys, how="left", nulls_equal=True, maintain_order="left"
-    )
-    return arms[index["index"]]
+    rows = _settings(table, keys)
+    others = [f"{header}=" + _text(table, header) for header in headers if header not in ours]
+    rows = rows.with_columns(others=pl.concat_str(others or [pl.lit("")], separator="+", ignore_nulls=True))
+    keys.append("others")
+    groups = rows.unique().group_by(keys).agg(pl.when(pl.all().n_unique() == 1).then(pl.all().first()))
+    arms = pl.DataFrame([_described(arm, keys, table) for arm in groups.iter_rows(named=True)], rows.schema)
+    if "variant" not in table:
+        # Arms that their settings do not tell apart still differ in something, if only in their name.
+        alike = pl.struct(_SETTINGS).is_duplicated()
+        arms = arms.with_columns(pl.col("variant").fill_null(pl.when(alike).then("arm")))
+    numbered = groups.select(keys).with_row_index()
+    found = rows.select(keys).join(numbered, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    return arms.drop("others")[found["index"]]
 
 
 def refuse_duplicates(answers: pl.DataFrame, table: Table, chosen: Sequence[str]) -> None:
@@ -70,26 +66,31 @@ def _text(table: Table, header: str) -> pl.Series:
     return table.aliased({header: header}).text(header)
 
 
-def _described(arm: dict[str, Any], keys: list[str]) -> dict[str, Any]:
-    """An arm's label, and what can be told about it from its settings."""
+def _settings(table: Table, keys: list[str]) -> pl.DataFrame:
+    rows = pl.DataFrame([table.optional(name, ANSWER_SCHEMA[name]) for name in ("arm", *_SETTINGS, *_TRAITS)])
+    for name in ("arm", "model"):
+        if name in keys and not rows[name].is_null().all():
+            table.refuse(rows[name].is_null(), f"'{table.header(name)}' is blank. Fill it in on every row.")
+    if "model" in keys:
+        refuse_respelled(rows["model"], table)
+    return rows.with_columns(table.labels("effort").str.to_lowercase(), pl.col("web_search").fill_null(False))
+
+
+def _described(arm: dict[str, Any], keys: list[str], table: Table) -> dict[str, Any]:
+    """An arm with its label, written as a run writes it, and the traits that the table has no column for."""
     named = {name: arm[name] for name in keys}
+    head = "@".join(filter(None, map(named.get, ("arm", "model", "effort"))))
     search = "search" if named.get("web_search") else None
-    parts = (
-        named.get("arm"),
-        named.get("model"),
-        named.get("effort"),
-        search,
-        named.get("variant"),
-        arm["added"],
-    )
-    label = " | ".join(filter(None, parts)) or "answers"
-    thinking = None if arm["effort"] is None else arm["effort"] != "none"
+    label = "+".join(filter(None, (head, search, named.get("variant"), arm["others"]))) or "answers"
+    facts = describe_model(_ANY_MAKER, ModelSettings(id=f"openrouter/{arm['model'] or label}"))
+    thinking = arm["effort"] != "none" if arm["effort"] else None
+    traits = zip(_TRAITS, (facts.family, facts.size, thinking), strict=True)
     return arm | {
         "arm": label,
         "model": arm["model"] or label,
         "web_search": bool(arm["web_search"]),
-        "variant": ", ".join(filter(None, (arm["variant"], arm["added"]))) or None,
-        "thinking": thinking if arm["thinking"] is None else arm["thinking"],
+        "variant": "+".join(filter(None, (arm["variant"], arm["others"]))) or None,
+        **{name: trait for name, trait in traits if name not in table},
     }
 
 

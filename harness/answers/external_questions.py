@@ -21,8 +21,12 @@ def question_columns(table: Table, answers: pl.DataFrame, questions: Table | Non
         frame = frame.with_columns(
             pl.col("min").fill_null(-float("inf")), pl.col("max").fill_null(float("inf"))
         )
+    else:
+        columns.refuse_respelled(frame["dataset"], table)
     if questions is not None:
         frame = _looked_up(frame, table, questions)
+    if not frame["dataset"].is_null().all():
+        table.refuse(frame["dataset"].is_null(), "the dataset is blank. Fill it in on every row, or on none.")
     frame = frame.with_columns(pl.col("dataset").fill_null(stem))
     if frame["question_id"].is_null().all() and frame["question"].is_null().all():
         frame = frame.with_columns(question_id=_row_ids(frame, answers, table))
@@ -30,7 +34,7 @@ def question_columns(table: Table, answers: pl.DataFrame, questions: Table | Non
         frame = columns.identified(frame)
         table.refuse(frame["question_id"].is_null(), "the question's id is blank. Give every row one.")
         frame = _agreed(frame, table)
-    return columns.resolved(_scaled(frame, answers["value"], table), table).select(QUESTION_SCHEMA.names())
+    return columns.resolved(_scaled(frame, answers, table), table).select(QUESTION_SCHEMA.names())
 
 
 def _looked_up(frame: pl.DataFrame, table: Table, questions: Table) -> pl.DataFrame:
@@ -104,20 +108,23 @@ def _agreed(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
     return agreed
 
 
-def _scaled(frame: pl.DataFrame, values: pl.Series, table: Table) -> pl.DataFrame:
-    """Proportions whose truths and answers both run from 0 to 1 are numbers with that support."""
-    share = pl.col("kind") == "share"
-    if not (fractions := columns.seeming_fractions(frame)).any():
+def _scaled(frame: pl.DataFrame, answers: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Proportions on the scale, 0 to 1 or 0 to 100, that their truths and answers agree on."""
+    frame = frame.with_columns(answers["value"], answers["upper"], bare=columns.bare_percent())
+    if not frame["bare"].any():
         return frame
-    flagged = frame.with_columns(value=values, fraction=fractions)
-    small_answers = (pl.col("value").filter("fraction").median() <= 1).over("dataset")
+    truths, values, uppers = (pl.col(name).filter("bare") for name in ("truth", "value", "upper"))
+    frame = frame.with_columns(
+        small_truths=(truths.max() <= 1).fill_null(True).over("dataset"),
+        small_answers=(values.median() <= 1).over("dataset"),
+        answers_are_fractions=((uppers.max() <= 1) & (truths.median() > 5)).over("dataset"),
+    )
     table.refuse(
-        flagged.select(pl.col("fraction") & ~small_answers).to_series(),
+        frame["bare"] & frame["answers_are_fractions"],
+        "the truths are percents, but the answers look like fractions. Put both on one scale.",
+    )
+    table.refuse(
+        columns.seeming_fractions(frame) & ~frame["small_answers"],
         lambda at: f"beside the answers, the truth {frame['truth'][at]:g} {columns.FRACTION_CURE}",
     )
-    unit_scale = share & pl.col("max").is_null() & pl.col("fraction").any().over("dataset")
-    return flagged.with_columns(
-        kind=pl.when(unit_scale).then(pl.lit("number")).otherwise("kind"),
-        min=pl.col("min").fill_null(pl.when(unit_scale).then(0.0)),
-        max=pl.col("max").fill_null(pl.when(unit_scale).then(1.0)),
-    )
+    return columns.as_fractions(frame, pl.col("bare") & pl.col("small_truths") & pl.col("small_answers"))

@@ -18,7 +18,7 @@ from harness.tables.write import write_table
 HEADERS = (*QUESTION_SCHEMA, "id")
 
 _LONG_FORMS = {"minimum": "min", "maximum": "max", "ids": "id"}
-_OURS = {key(name) for name in ANSWER_SCHEMA}
+_OURS = {key(name) for name in (*ANSWER_SCHEMA, "id")}
 
 
 def read_questions(source: str | Path | pl.DataFrame, *, dataset: str | None = None) -> pl.DataFrame:
@@ -40,13 +40,14 @@ def read_questions(source: str | Path | pl.DataFrame, *, dataset: str | None = N
         raise InputError(f"{table.source}: there are no questions under the header.")
     frame = columns.stated(table)
     table.refuse(frame["question"].is_null(), "the question is blank. Write its text, or remove the row.")
+    columns.refuse_respelled(frame["dataset"], table)
     stem = "questions" if isinstance(source, pl.DataFrame) else Path(source).stem
     frame = columns.identified(frame.with_columns(pl.col("dataset").fill_null(dataset or stem)))
     refuse_repeated(frame, "question", table, "Remove one, or reword it to say how they differ.")
     refuse_repeated(frame, "question_id", table, "Give each question its own id.")
     table.refuse_cells("truth", columns.seeming_fractions(frame), columns.FRACTION_CURE)
-    kept = {_free_name(name, table): table.aliased({name: name}).text(name) for name in others}
-    return columns.resolved(frame, table).with_columns(**kept)
+    kept = [table.aliased({name: name}).text(name).alias(_free_name(name, table)) for name in others]
+    return columns.resolved(frame, table).hstack(kept)
 
 
 def write_questions(frame: pl.DataFrame, path: str | Path) -> None:
@@ -63,7 +64,7 @@ def other_columns(table: Table) -> list[str]:
     """The headers that are not ours. One that is nearly a column of ours that the table lacks is refused."""
     used = {table.find(name) for name in QUESTION_SCHEMA}
     others = [name for name in table.names if name not in used]
-    absent = [name for name in HEADERS if name not in table and name not in table.aliases]
+    absent = [name for name in sorted(HEADERS) if name not in table and name not in table.aliases]
     for name in others:
         for ours in absent:
             if _nearly(name, ours):
@@ -92,13 +93,13 @@ def _nearly(header: str, ours: str) -> bool:
     theirs, wanted = key(re.sub(r"[(\[%].*", "", header[:100], flags=re.DOTALL)), key(ours)
     if sorted(_LONG_FORMS.get(theirs, theirs)) == sorted(wanted):
         return True
-    if ours == "question_id":  # "question_type" and the like are near it only in letters
+    if len(wanted) <= 3 or ours == "published":  # too near to words in common use, such as "publisher"
         return False
-    return len(wanted) > 3 and SequenceMatcher(None, theirs, wanted).ratio() >= 0.8
+    return abs(len(theirs) - len(wanted)) <= 2 and SequenceMatcher(None, theirs, wanted).ratio() >= 0.8
 
 
 def _free_name(name: str, table: Table) -> str:
-    if key(name) not in _OURS and not (name.startswith("^") and name.endswith("$")):
+    if key(name) not in _OURS and not re.fullmatch(r"\*|\^.*\$", name):  # polars takes those for patterns
         return name
     name = f"user_{name}"
     while name in table.names:

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from statistics import median_low
 
 from harness.errors import InputError
@@ -18,10 +17,9 @@ _DECORATION = re.compile(r"""[\s_\-–.,:;/()\[\]'"’*?\u200b\ufeff]+""")
 _BETWEEN_DIGITS = re.compile(rf"(?<=\d){_DECORATION.pattern}(?=\d)")
 
 
-@lru_cache(maxsize=2 * limits.COLUMNS.most)
 def key(name: str) -> str:
     """What is left of a name without its case, spaces and punctuation."""
-    folded = unicodedata.normalize("NFKC", name[:500]).casefold()
+    folded = unicodedata.normalize("NFKC", name).casefold()
     return _DECORATION.sub("", _BETWEEN_DIGITS.sub("~", folded))
 
 
@@ -38,13 +36,14 @@ class Wanted:
         Without such names it is the first row that is as full as most, which a title is not.
         """
         keys = {key(name) for name in (*self.expect, *(self.columns or ()))}
+        longest = 2 * max(map(len, keys), default=0) + 20
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
         usual = median_low([count for count in filled if count] or [0])
 
         def rank(index: int) -> tuple[int, bool]:
             row = rows[index]
             unnamed_index = filled[index] > 0 and not row[0].strip()
-            hits = keys.intersection(map(key, row[: limits.COLUMNS.most]))
+            hits = keys & {key(cell) for cell in row if len(cell.strip()) <= longest}
             return len(hits), filled[index] + unnamed_index >= usual
 
         best = max(range(len(rows)), key=rank)

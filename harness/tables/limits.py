@@ -14,7 +14,10 @@ class Limit:
     def check(self, found: int, place: object) -> None:
         """Raise InputError, naming `place`, if `found` is past the limit."""
         if found > self.most:
-            raise InputError(f"{place}: past the limit of {self.most:,} {self.unit}. {self.cure}")
+            raise self.error(place)
+
+    def error(self, place: object) -> InputError:
+        return InputError(f"{place}: past the limit of {self.most:,} {self.unit}. {self.cure}")
 
 
 FILE_BYTES = Limit(
@@ -22,7 +25,7 @@ FILE_BYTES = Limit(
 )
 ROWS = Limit(20_000_000, "rows", "Split the table.")
 COLUMNS = Limit(5_000, "columns", "Leave out the columns that are not needed.")
-CELLS = Limit(500_000_000, "cells (rows times columns)", "Split the table.")
+CELLS = Limit(300_000_000, "cells (rows times columns)", "Split the table.")
 CELL_BYTES = Limit(10_000_000, "bytes in a cell", "Shorten it, or close a quote that was left open.")
 JSON_DEPTH = Limit(64, "levels of nesting", "Write one flat object on each line.")
 WORKBOOK_BYTES = Limit(300_000_000, "bytes in an unpacked workbook", "Save the sheet as CSV UTF-8.")

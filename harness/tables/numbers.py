@@ -17,7 +17,7 @@ _PLAIN = {
     **dict(zip("０１２３４５６７８９．，％＋（）’", "0123456789.,%+()'", strict=True)),
     "∞": "inf",
 }
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
+_CURRENCY = r"(?:[\p{Sc}--¢]|(?:US|CA?|AU?|NZ|HK|R)\$|USD|EUR|GBP|CHF)"  # not M$ or K€, which scale
 _MARKS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"  # of the texts that a float is printed as
 

@@ -8,10 +8,11 @@ import polars as pl
 
 from harness.errors import InputError
 from harness.tables import limits
+from harness.tables.body import collect
 from harness.tables.delimited import read_delimited
 from harness.tables.headers import Wanted
-from harness.tables.json_lines import read_json_lines
-from harness.tables.table import MISSING, Table, collect
+from harness.tables.json_lines import read_json
+from harness.tables.table import MISSING, Table
 
 __all__ = ["MISSING", "Table", "as_table", "read_table"]
 
@@ -42,8 +43,8 @@ def read_table(
     path, wanted = Path(path), Wanted(expect, columns)
     try:
         limits.FILE_BYTES.check(path.stat().st_size, path)
-        if path.is_dir():
-            raise InputError(f"{path}: this is a folder. Name the table's file.")
+        if not path.is_file():
+            raise InputError(f"{path}: this is not a file. Name the table's file, not its folder.")
         return _read(path.read_bytes(), str(path), wanted)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
@@ -74,7 +75,7 @@ def _read(data: bytes, source: str, wanted: Wanted) -> Table:
     if data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
         return _typed(pl.scan_parquet(data), source, wanted)
     if _JSON.match(data) or source.lower().endswith((".jsonl", ".ndjson", ".json")):
-        return read_json_lines(data, source, wanted)
+        return read_json(data, source, wanted)
     return read_delimited(data, source, wanted)
 
 

@@ -8,8 +8,7 @@ from typing import Self
 import polars as pl
 
 from harness.errors import InputError, nearest
-from harness.tables import limits
-from harness.tables.headers import key, unnamed
+from harness.tables.headers import key
 from harness.tables.numbers import TWO_READINGS, Mark, marks_shown, readings
 
 MISSING = ("NA", "N/A", "#N/A", "n.a.", "NaN", "NULL", "None", "<NA>", "-", "–", "—", ".")
@@ -28,7 +27,7 @@ class Table:
     cells: pl.DataFrame  # text, or the types that the format stores
     rows: pl.Series  # the number by which the user knows each row
     row_word: str = "row"
-    decimal_point: bool = True  # whether 1.234 is a fraction unless other cells show decimal commas
+    decimal_point: bool = True  # whether 1.234 is a fraction where no other cell says otherwise
     stored: Mapping[str, pl.Series] = field(default_factory=dict)  # a sheet's cells that are numbers
     aliases: Mapping[str, str | None] = field(default_factory=dict)  # what `find` answers for these names
 
@@ -66,7 +65,19 @@ class Table:
 
     def text(self, name: str) -> pl.Series:
         """A column as text without surrounding spaces; null where blank. `NA` and `007` stay as they are."""
-        return _trimmed(self.verbatim(name))
+        cells = self.verbatim(name).str.strip_chars()
+        return _without(cells, cells == "")
+
+    def labels(self, name: str) -> pl.Series:
+        """As `optional` text, for a column of settings, where `NA` is how other tools write a blank."""
+        cells = self.optional(name, pl.String())
+        return _without(cells, cells.is_in(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]))
+
+    def percent_signs(self, name: str) -> pl.Series:
+        """Whether each cell of an `optional` column is written with a % sign; null where it holds no text."""
+        if name in self and (cells := self.cells[self.header(name)]).dtype == pl.String:
+            return cells.str.contains("[%％]")
+        return pl.repeat(None, len(self), dtype=pl.Boolean, eager=True)
 
     def numbers(self, name: str, missing: Collection[str] = MISSING) -> pl.Series:
         """A column as Float64, which may be infinite; null where blank or one of `missing`, in any case.
@@ -97,8 +108,8 @@ class Table:
 
     def optional(self, name: str, dtype: pl.DataType) -> pl.Series:
         """A column called `name` and read as `dtype`; all null if the table has none."""
-        if name not in self:
-            return pl.Series(name, dtype=dtype).extend_constant(None, len(self))
+        if name not in self or self.cells[self.header(name)].null_count() == len(self):
+            return pl.repeat(None, len(self), dtype=dtype, eager=True).alias(name)
         readers: dict[object, Callable[[str], pl.Series]] = {
             pl.String: self.text,
             pl.Float64: self.numbers,
@@ -128,7 +139,8 @@ class Table:
     def refuse(self, bad: pl.Series, message: str | Callable[[int], str]) -> None:
         """Raise at the first row where `bad` is true. A callable `message` is given that row's index."""
         if bad.any():
-            index, *_ = (indices := bad.arg_true()).head(1)
+            indices = bad.arg_true()
+            index = indices[0]
             others = f" ({len(indices):,} {self.row_word}s are like this.)" if len(indices) > 1 else ""
             raise self.error(index, (message if isinstance(message, str) else message(index)) + others)
 
@@ -163,12 +175,15 @@ class Table:
         if not doubtful.any():
             return values
         marks = marks_shown(both) or self._marks_in_file
-        if len(marks) == 1:
-            return both[next(iter(marks))].fill_null(values).alias(cells.name)
-        if self.decimal_point and "comma" not in marks_shown(both):
-            doubtful &= cells.str.contains("[,，]")
-        self.refuse(doubtful, lambda at: _two_readings(cells, at, both))
-        return values
+        if (
+            self.decimal_point
+            and not marks_shown(both)
+            and not cells.filter(doubtful).str.contains("[,，]").any()
+        ):
+            marks = set() if marks == {"comma"} else {"point"}  # other columns can only put 1.234 in doubt
+        if len(marks) != 1:
+            self.refuse(doubtful, lambda at: _two_readings(cells, at, both))
+        return both[marks.copy().pop()].fill_null(values).alias(cells.name)
 
     @cached_property
     def _marks_in_file(self) -> set[Mark]:
@@ -181,31 +196,6 @@ class Table:
                 if not both["point"].fill_null(both["comma"]).has_nulls():
                     marks |= marks_shown(both)
         return marks
-
-
-def collect(
-    source: str, body: pl.LazyFrame, names: Mapping[int, str], rows: pl.Series, row_word: str = "row"
-) -> Table:
-    """The columns of `body` at the positions in `names`, without empty rows and empty unnamed columns."""
-    width = len(body.collect_schema())
-    limits.check_shape(len(rows), width, source)
-    cells = body.select(pl.nth(index).alias(name) for index, name in names.items()).collect()
-    table = Table(source, cells, rows, row_word)
-    if names and len(cells) != len(rows):
-        raise pl.exceptions.ShapeError("the rows could not be counted")
-    empty = pl.repeat(True, len(rows), eager=True)
-    for name, dtype in cells.schema.items():
-        if empty.any():
-            empty &= table.text(name).is_null()
-        if dtype == pl.String and (sizes := cells[name].str.len_bytes()).gt(limits.CELL_BYTES.most).any():
-            at = sizes.arg_max() or 0
-            limits.CELL_BYTES.check(sizes[at], f"{source}, {table.row(at)}")
-    if empty.any() and len(names) < width:
-        # A record is still a record when only the columns that were asked for are blank.
-        empty &= body.select(pl.all_horizontal(pl.all().is_null())).collect(engine="streaming").to_series()
-    unused = [n for index, n in names.items() if n == unnamed(index) and table.text(n).is_null().all()]
-    table = replace(table, cells=cells[[name for name in cells.columns if name not in unused]])
-    return table.filter(~empty) if empty.any() else table
 
 
 def quoted(cell: object) -> str:
@@ -221,11 +211,6 @@ def _as_text(cells: pl.Series) -> pl.Series:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:
         return pl.Series(cells.name, [None if c is None else str(c) for c in cells.to_list()], pl.String)
-
-
-def _trimmed(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars()
-    return _without(cells, cells == "")
 
 
 def _without(cells: pl.Series, unwanted: pl.Series) -> pl.Series:

@@ -14,12 +14,17 @@ from zipfile import ZipFile
 
 import openpyxl
 import polars as pl
+from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.utils import range_boundaries
 
 from harness.errors import InputError
 from harness.tables import limits
+from harness.tables.body import collect
+from harness.tables.formulas import unguarded
 from harness.tables.headers import SEARCHED_ROWS, Wanted
-from harness.tables.table import Table, collect
+from harness.tables.table import Table
 
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _LAST_ROW = 1_048_576
 _FORMAT_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 
@@ -35,8 +40,7 @@ def read_workbook(data: bytes, source: str, wanted: Wanted) -> Table:
                     f"{source}: this is a zip archive, not a table or an xlsx workbook. "
                     "Unpack it and name the table inside, or save the sheet as xlsx or CSV UTF-8."
                 )
-            uncalculated = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-            return _read(data, source, wanted, uncalculated)
+            return _read(data, archive, source, wanted)
     except InputError:
         raise
     except Exception as error:  # damage surfaces as any error of zipfile, zlib, the XML parser or openpyxl
@@ -45,36 +49,39 @@ def read_workbook(data: bytes, source: str, wanted: Wanted) -> Table:
         ) from None
 
 
-def _read(data: bytes, source: str, wanted: Wanted, uncalculated: bool) -> Table:
-    book = openpyxl.load_workbook(BytesIO(data), read_only=True, keep_links=False)
-    sheet, header_index = _find_sheet(book, source, wanted)
+def _read(data: bytes, archive: ZipFile, source: str, wanted: Wanted) -> Table:
+    book = _opened(data, results=False)
+    sheet, top = _find_sheet(book, source, wanted)
     if len(book.worksheets) > 1:
         source = f"{source}, sheet '{sheet.title}'"
-    rows = [list(row) for row in _rows(sheet, source)]
-    if formulas := [
-        (r, c) for r, row in enumerate(rows) for c, cell in enumerate(row) if cell.data_type == "f"
-    ]:
-        values = openpyxl.load_workbook(BytesIO(data), read_only=True, keep_links=False, data_only=True)
-        rows = [list(row) for row in _rows(values[sheet.title], source)]
-    width = max(len(row) for row in rows[header_index:])
-    header, *body = [row + [None] * (width - len(row)) for row in rows[header_index:]]
-    names = wanted.choose([_shown(cell) or "" for cell in header], source)
-    for r, c in formulas:
-        if r >= header_index and c in names and _lacks_result(rows[r][c], uncalculated):
+    rows = _grid(sheet, source)
+    unsolved = _solve_formulas(rows, data, archive, sheet.title, source)
+    _fill_merged(rows, archive.read(sheet._worksheet_path), top, source)
+    names = wanted.choose([_shown(cell) or "" for cell in rows[top]], source)
+    for row, column in unsolved:
+        if row >= top and column in names:
             raise InputError(
-                f"{source}, row {r + 1}: the formula in '{names[c]}' has no stored result. "
+                f"{source}, row {row + 1}: the formula in '{names[column]}' has no stored result. "
                 "Open the file in a spreadsheet program, recalculate it and save it again."
             )
-    texts = [pl.Series(str(c), [_shown(row[c]) for row in body], pl.String) for c in range(width)]
-    numbers = pl.int_range(len(body), eager=True) + header_index + 2
-    table = collect(source, pl.LazyFrame(texts), names, numbers)
+    return _table(rows, top + 1, names, source)
+
+
+def _table(rows: list[list[Any]], start: int, names: dict[int, str], source: str) -> Table:
+    body = rows[start:]
+    texts = [pl.Series(str(at), [_shown(row[at]) for row in body], pl.String) for at in range(len(rows[0]))]
+    numbers = pl.int_range(len(body), eager=True) + start + 1
+    table = collect(source, pl.LazyFrame([unguarded(column) for column in texts]), names, numbers)
     stored = {}
-    for c, name in names.items():
-        if name in table.names:
-            is_number = pl.Series([_is_number(row[c]) for row in body], dtype=pl.Boolean)
-            values = texts[c].str.strip_suffix("%").cast(pl.Float64, strict=False).set(~is_number, None)
-            stored[name] = values.gather(table.rows - header_index - 2)
+    for at, name in names.items():
+        as_text = pl.Series([not _is_number(row[at]) for row in body], dtype=pl.Boolean)
+        values = texts[at].set(as_text, None).str.strip_suffix("%").cast(pl.Float64)
+        stored[name] = values.gather(table.rows - start - 1)
     return replace(table, decimal_point=False, stored=stored)
+
+
+def _opened(data: bytes, *, results: bool) -> Any:
+    return openpyxl.load_workbook(BytesIO(data), read_only=True, keep_links=False, data_only=results)
 
 
 def _find_sheet(book: Any, source: str, wanted: Wanted) -> tuple[Any, int]:
@@ -104,24 +111,58 @@ def _rows(sheet: Any, source: str) -> Iterator[tuple[Any, ...]]:
         yield row
 
 
-def _lacks_result(cell: Any, uncalculated: bool) -> bool:
-    """Libraries that write formulas store nothing, or else 0 with a request to calculate on opening."""
-    return bool((cell.value is None and cell.data_type != "str") or (uncalculated and cell.value == 0))
+def _grid(sheet: Any, source: str) -> list[list[Any]]:
+    """The sheet's cells, up to the last row and column that hold anything."""
+    rows = [list(row) for row in _rows(sheet, source)]
+    for row in rows:
+        while row and row[-1].value is None:
+            row.pop()
+    while not rows[-1]:
+        rows.pop()
+    width = max(map(len, rows))
+    limits.SHEET_CELLS.check(width * len(rows), source)
+    return [row + [EMPTY_CELL] * (width - len(row)) for row in rows]
+
+
+def _solve_formulas(
+    rows: list[list[Any]], data: bytes, archive: ZipFile, title: str, source: str
+) -> list[tuple[int, int]]:
+    """Put each formula's stored result in its place, and return the places of those that have none."""
+    places = [(r, c) for r, row in enumerate(rows) for c, cell in enumerate(row) if cell.data_type == "f"]
+    if not places:
+        return []
+    results = list(_rows(_opened(data, results=True)[title], source))
+    for r, c in places:
+        rows[r][c] = results[r][c]
+    # Libraries that write formulas store nothing, or else 0 with a request to calculate on opening.
+    no_result = (None, 0) if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else (None,)
+    return [(r, c) for r, c in places if rows[r][c].value in no_result and rows[r][c].data_type != "str"]
+
+
+def _fill_merged(rows: list[list[Any]], sheet_xml: bytes, header: int, source: str) -> None:
+    """Give every row that a merged cell spans its value, which the file holds only in the first."""
+    filled = 0
+    for merged in _MERGED.findall(sheet_xml):
+        column, first, _, last = (int(bound or 0) for bound in range_boundaries(merged.decode()))
+        if first > header + 1 and column <= len(rows[0]):
+            for row in rows[first:last]:
+                row[column - 1] = rows[first - 1][column - 1]
+                limits.SHEET_CELLS.check(filled := filled + 1, source)
 
 
 def _is_number(cell: Any) -> bool:
-    return cell is not None and type(cell.value) in (int, float)
+    return type(cell.value) in (int, float)
 
 
 def _shown(cell: Any) -> str | None:
     """A cell as its user sees it, without the rounding."""
-    if cell is None or cell.value is None:
+    if cell.value is None:
         return None
     value = cell.value
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if not _is_number(cell):
-        return str(value)
+        return str(value).replace("_x000D_", "\r")  # how Excel stores a carriage return
     if _is_percent(cell.number_format):
         return f"{Decimal(repr(value)).scaleb(2):f}%"  # exact, where 0.07 * 100 is not 7
     digits = repr(value).removesuffix(".0")
