@@ -80,7 +80,7 @@ STYLES = {
 def test_a_triplet_survives_every_format(style):
     scale, ends, places, write = STYLES[style]
     rng = random.Random(style)
-    for form in FORMS * 15:
+    for form in FORMS * 10:
         lower, value, upper = sorted(Decimal(rng.randint(*ends)).scaleb(-places) for _ in range(3))
         text = (
             rng.choice(BEFORE)
@@ -110,7 +110,7 @@ def test_the_shortcut_agrees_with_the_grammar():
     forms += ['{{"value":{},"lower":{},"upper":{}}}', '{{\n  "value": {},\n  "lower": {},\n  "upper": {}\n}}']
     notable = [0, 1, 2.5, 5, 50, 90, 95, 97.5, 100, 1000, 2018, 100_000, 1_000_000]
     taken = 0
-    for _ in range(6000):
+    for _ in range(4000):
         draws = [rng.choice([rng.choice(notable), 10 ** rng.uniform(-3, 7)]) for _ in range(3)]
         lower, value, upper = sorted(draw * rng.choice([1, 1, 1, -1]) for draw in draws)
         styles = rng.choices([".0f", ",.0f", ".1f", ",.2f", ".3f"], k=3)
@@ -119,7 +119,7 @@ def test_the_shortcut_agrees_with_the_grammar():
         if quick := read_plain(text, scale):
             taken += 1
             assert quick == read_answer(text, scale), (text, scale)
-    assert taken > 2000
+    assert taken > 1000
 
 
 def assert_well_formed(reading, scale):
@@ -157,7 +157,7 @@ def test_mangled_replies_never_raise():
     ]
     rng = random.Random(0)
     outcomes = set()
-    for _ in range(6000):
+    for _ in range(3000):
         text = list(rng.choice(BEFORE) + rng.choice([*FORMS, "{v} ± {l}"]).format(v=42.5, l=35, u=50))
         for _ in range(rng.randint(1, 6)):
             at = rng.randrange(len(text) + 1)

@@ -1,6 +1,11 @@
 """Reads a value and its 95% interval from a model's reply, or says why it cannot.
 
-A reply passes through `thinking`, `markup`, `tokens`, `forms`, `candidates` and `choice`, in that order.
+    thinking, markup   remove what is not the answer's words and numbers
+    tokens             turns those into a shape, by `vocabulary` and `amounts` (`numerals`, `units`)
+    forms              finds lists and intervals in the shape
+    candidates         gives each its value (`values`), its standing (`reply`) and its level (`levels`)
+    choice             takes the best, if nothing rivals it
+
 `plain` reads the commonest replies in one step.
 """
 

@@ -77,7 +77,12 @@ def _is_coincidence(candidate: Candidate, reply: Reply) -> bool:
         return False
     are_years = all(reply.amounts[at].may_be_year for at in (candidate.value, candidate.form.upper))
     is_faulty = candidate.fault not in (None, Reason.LEVEL)
-    return (are_years and is_faulty) if candidate.standing == Standing.LISTED else (are_years or is_faulty)
+    if candidate.standing == Standing.LISTED:
+        return are_years and is_faulty
+    form = candidate.form  # "The regions had 30%, 22% and 35%" names no value
+    has_and = form.kind == "list" and reply.texts[form.upper - 1] == "and"
+    is_enumeration = has_and and "V" not in reply.sentence_before(form.start)
+    return are_years or is_faulty or is_enumeration
 
 
 def _is_closing_line(candidates: list[Candidate], reply: Reply) -> bool:

@@ -29,6 +29,10 @@ def read_answer(text: str, scale: Scale) -> Reading:
 
 def _choose(candidates: list[Candidate], reply: Reply) -> Candidate | Reason:
     """The candidate of the highest standing, unless a peer or an afterthought says otherwise."""
+    if candidates[0].standing >= Standing.STATED and _opening_word(candidates[0], reply) != "if":
+        candidates = [
+            each for each in candidates if _opening_word(each, reply) != "if"
+        ]  # alternatives offered
     top = max(each.standing for each in candidates)
     leaders = [each for each in candidates if each.standing == top]
     sound = [each for each in leaders if each.fault is None]
@@ -61,12 +65,22 @@ def _is_afterthought(later: Candidate) -> bool:
     return later.standing >= Standing.STATED or (later.form.value is not None and later.fault is None)
 
 
+def _opening_word(candidate: Candidate, reply: Reply) -> str:
+    return "".join(reply.texts[_lead(candidate, reply)][:1])
+
+
+def _lead(candidate: Candidate, reply: Reply) -> slice:
+    """The candidate's sentence up to the candidate, or the heading that introduces it."""
+    at = min(candidate.value, candidate.form.start)
+    return slice(reply.sentence_start(at - 2 if reply.before(at).endswith(":\n") else at), at)
+
+
 def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
     """Whether the candidate answers for one group or on one condition: "For men, ..." or "Women: ..."."""
-    at = min(candidate.value, candidate.form.start)
-    start = reply.sentence_start(at - 2 if reply.before(at).endswith(":\n") else at)
-    lead = reply.shape[start:at]
-    return "Q" not in lead and (reply.texts[start] in ("for", "among", "if") or lead.rstrip() == "w:")
+    lead = reply.shape[_lead(candidate, reply)]
+    return "Q" not in lead and (
+        _opening_word(candidate, reply) in ("for", "among", "if") or lead.rstrip() == "w:"
+    )
 
 
 def _contradicts(other: Candidate, best: Candidate) -> bool:

@@ -37,7 +37,7 @@ class Levels:
     def _is_level(self, at: int) -> bool:
         """True of "90% interval" and "± SD", but not of "70% sure" or "2 SD above the mean"."""
         label = self._tokens.texts[at]
-        is_about_interval = _OF_AN_INTERVAL.search(label) or self._tokens.shape[at - 1] == "±"
+        is_about_interval = _OF_AN_INTERVAL.search(label) or "±" in self._tokens.shape[max(at - 8, 0) : at]
         return bool(is_about_interval) and names_95(label) is not None
 
     def is_95(self, span: range) -> bool:

@@ -35,6 +35,7 @@ _REWRITES = [
         (r"\$(?! ?-?\.?\d)", " "),
         # XML: a tag labels what it holds
         (r"<sup>", "^"),
+        (r"<([-\d., %]{5,60})>", r"(\1)"),
         (rf"</?(?:{_STYLE_TAGS}|sup)>", " "),
         (r"</[a-z][\w-]*>|</?(?:br|p|li|ul|tr|div) ?/?>|<\|\w*\|>", "\n"),
         (r"<([a-z][\w-]*)>", r" \1: "),

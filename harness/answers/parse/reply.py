@@ -71,11 +71,20 @@ class Reply:
         return Standing.MENTIONED
 
     def numbers(self, value: int, form: Form) -> list[Decimal] | Reason:
-        """Value, lower and upper in the question's unit, heeding a note such as "in millions" nearby."""
+        """Value, lower and upper in the question's unit.
+
+        A note such as "in millions" applies if it is beside them. A little further off, it may or may not.
+        """
         amounts = [self.amounts[at] for at in (value, form.lower, form.upper) if at is not None]
         start = self.sentence_start(max(min(value, form.start) - 2, 0))
         if (note := self.shape.find("S", max(start, form.start - REACH), form.end + 2)) >= 0:
             amounts = [with_unit(amount, read_unit(self.texts[note])) for amount in amounts]
+        elif (note := self.shape.find("S", max(form.start - REACH, 0), form.end + REACH)) >= 0:
+            power = read_unit(self.texts[note]).power
+            if power not in (0, self.question.unit.power) and not (
+                self.question.percent or amounts[0].unit.power
+            ):
+                return Reason.MAGNITUDE
         numbers = in_asked_unit(amounts, self.question)
         if isinstance(numbers, Reason) or form.lower is not None:
             return numbers

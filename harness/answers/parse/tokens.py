@@ -35,8 +35,9 @@ _TERM = r"\({0,3}[NwVC]\){0,3}"
 _NEEDLESS = re.compile(
     rf"(?:\({{0,3}}[NwV]\){{0,3}}(?:[-*/]{{1,2}}{_TERM}){{1,8}}(?<!C)|N)=(?=N|\({{1,3}}N[-*/])"
     rf"|N±N\*{_TERM}=|\([-*N]{{3,7}},[-*N]{{3,7}}\)="
-    r"|(?<=,),|(?<=N,)F:|(?<=\()\n|\n(?=\))|(?<=N,)\n(?=N)"
+    r"|,(?=,)|(?<=N,)F:|(?<=\()\n|\n(?=\))|(?<=N,)\n(?=N)"
 )
+_OPERAND = re.compile(r"N(?:(?=\*N)|(?<=N\*N))")  # of an unfinished sum, or of "25 or 27"
 _ASIDE = re.compile(r"N\(N\)")
 
 
@@ -68,6 +69,6 @@ def tokenize(text: str, question: Asked) -> Tokens:
     marked = _NEEDLESS.sub(lambda needless: " " * len(needless[0]), "".join([letter for letter, _ in found]))
     marked = _ASIDE.sub(one_of_two, marked)
     matches = [match for match, letter in zip(matches, marked, strict=True) if letter != " "]
-    shape = marked.replace(" ", "")
+    shape = _OPERAND.sub("x", marked.replace(" ", ""))
     amounts = {at: read_amount(matches[at], question) for at, letter in enumerate(shape) if letter == "N"}
     return Tokens(shape, [match[0].strip() for match in matches], amounts)

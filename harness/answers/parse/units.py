@@ -29,7 +29,7 @@ _MEASURES = {
     "mmhg": r"mm ?hg",
     "mm": r"mm|millimet(?:er|re)s?",
     "cm": r"cm|centimet(?:er|re)s?",
-    "m": r"m|met(?:er|re)s?",
+    "m": r"m|sqm|met(?:er|re)s?",
     "km": r"km|kilomet(?:er|re)s?",
     "inch": r"inch(?:es)?|in(?= *(?:[,;()\n]|$))",
     "foot": r"ft|feet",

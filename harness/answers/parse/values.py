@@ -9,6 +9,7 @@ from harness.answers.parse.reply import Reply
 _TOUCHING = re.compile(r"Nw{0,4}[,(:-]{0,2}\Z")
 _BRACKETED = re.compile(r"(?<!Q)Nw{0,4}\(\Z")
 _NEAR = re.compile(r"N(?:\n?|w{0,4}[,(]{1,2}[wMB]{0,4})\Z")
+_TWO_VALUES = re.compile(r"(?<=\nV:)N\nV:N\n\Z")  # such as a mean and a median
 _LABEL = re.compile(r"V[S():=]+\Z")
 # ...and these what comes after it.
 _CLAUSE_ENDS = re.compile(r"w{0,3}\)|S?[\n.,(]")
@@ -17,6 +18,9 @@ _FOLLOWING = re.compile(r"[^NQ\n.]{0,8}[.\n]{0,2}[^NQw]{0,6}N(?![(,]{0,2}[C±]|\
 
 def value_of(form: Form, reply: Reply, floor: int) -> int | None:
     """The value's place, no earlier than `floor`. None if there is no value, or more than one in the running."""
+    first = _place(_TWO_VALUES, form, reply, floor)
+    if first is not None and reply.amounts[first] != reply.amounts[form.start - 2]:
+        return None
     touching = _place(_TOUCHING, form, reply, floor)
     if touching is not None and _is_set_apart(touching, form, reply):
         return touching

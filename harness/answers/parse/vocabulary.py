@@ -25,11 +25,16 @@ _BOUND = (
 )
 _PERCENTILE = "(?:th|%)? (?:percentile|quantile)"
 _KEY = "(?= *[:=])"
+_AS_LABEL = r"(?= *[^a-z ]|[ -](?:bound|limit|end|estimate|value|ci|pct)\b)"  # not "a low of" or "low income"
 
 SPREADS = "sd|se|sem|σ|sigma|standard (?:deviation|error)|iqr|interquartile range"
 
 # Phrases whose number is not an amount.
 NUMBERED = {
+    "x": [
+        r"\d\d?(?::\d\d| in \d{1,3}| ?(?:h|hours|ft|feet) ?\d\d?)(?![\d%]|[.,]\d)",
+        r"(?<!/)\d{1,3}/\d\d?(?![\d/]|\.\d)",
+    ],
     "L": [rf"(?:2\.5|5|10|25){_PERCENTILE}", rf"2\.5%{_KEY}"],
     "V": [f"50{_PERCENTILE}", "50%(?= *:)"],
     "U": [rf"(?:97\.5|95|90|75){_PERCENTILE}", rf"97\.5%{_KEY}"],
@@ -43,14 +48,18 @@ NUMBERED = {
 }
 
 WORDS = {
+    "": [  # fillers, which leave no token
+        "the|an?|is|are|was|be|of|at|with|would|json",
+        r"about|around|approx(?:imately|\.)?|roughly|near(?:ly)?|i\.e\.?|u\.s\.",
+    ],
     "F": [
         "(?:final|revised|corrected|updated)(?: best| point)?(?= (?:estimate|value|guess))",
-        r"final(?: answer| result| numbers| response|(?= *:))|answer(?= *[:=\n(]| is)|correction|bottom line",
+        r"final(?: answer| result| numbers| response|(?= *:))|answer(?= *[-:=\n(]| is)|correction|bottom line",
     ],
     "M": [
         r"(?:i|we)(?:'d|'ll| would| will)?(?: \w{1,12}ly)? (?:estimate|say|put|guess|go with|expect|think|settle)",
         r"(?:my|our)(?=(?: \S{1,12}){0,2} (?:estimate|guess|answer|interval|ci|range))",
-        "(?:best|rough)(?= (?:estimate|guess))|therefore|thus|in summary|conclusion",
+        "(?:best|rough|combined|overall)(?= (?:estimate|guess))|therefore|thus|in summary|conclusion",
         "actually|wait|instead|on reflection|widen(?:ed|ing)?|adjust(?:ed|ing)",
     ],
     "R": [
@@ -72,29 +81,31 @@ WORDS = {
     ],
     "B": ["but|however|so|still|though"],
     "C": [
-        r"(?:confidence(?: level)?|level) *[:=] *(?:0?\.[5-9]\d?|[5-9]\d%?)(?!\.?\d| ?-| to )",
+        r"(?:confidence level|confidence|level) *[:=] *(?:0?\.(?:[89]0?|9[59])|(?:[89]0|9[59])%?)(?!\.?\d| ?-| to )",
         f"(?:{_INTERVAL}|bounds{_KEY}){_LEVEL}",
         SPREADS,
     ],
-    "L": [f"(?:lower|low|lo|lb{_KEY}|min|minimum|lcl){_BOUND}", rf"[pq](?:2\.5|0?\.?025|0?5|10|25){_KEY}"],
-    "U": [f"(?:upper|high|hi|ub|max|maximum|ucl){_BOUND}", rf"[pq](?:97\.5|0?\.?975|95|90|75){_KEY}"],
+    "L": [
+        f"(?:lower|(?:low|lo|min|minimum|lcl){_AS_LABEL}|lb{_KEY}){_BOUND}",
+        rf"[pq](?:2\.5|0?\.?025|0?5|10|25){_KEY}",
+    ],
+    "U": [
+        f"(?:upper|(?:high|hi|max|maximum|ucl|ub){_AS_LABEL}){_BOUND}",
+        rf"[pq](?:97\.5|0?\.?975|95|90|75){_KEY}",
+    ],
     "V": [
         "(?:(?:point|central|estimated)[ -]?)?(?:value|estimated?|guess)|most likely(?: value)?|[pq]50",
-        "cent(?:er|r)ed (?:on|at|around)",
+        "cent(?:er|r)ed (?:on|at|around)|(?:values|numbers)(?= are)",
         "(?:mean|median|average|central|point|best|mid|percentage|percent|prevalence|result|est)(?= *[:=,/)])",
     ],
     "r": ["between|from|range|within"],
     "-": ["to|through"],
     ",": ["and"],
     "*": [r"or(?= +(?:about )?[-$]?\d)|x(?= \d)|sqrt"],
-    "x": ["nan|null|n/a|inf|infinity|[xyz](?= *[,\n])"],
+    "x": ["nan|null|n/a|inf|infinity|[xyz](?= *[,\n])", r"(?:less|fewer|more) than \d[\d.]{0,9}(?<!\.)"],
     "w": [
         r"(?:aged|ages|age group|top|bottom|n ?=) ?\d[\d,]{0,9}(?<!,)(?: ?(?:-|to) ?\d{1,3})?",
         r"scale (?:of |from )?\d{1,2}(?:-| to )\d{1,3}",
-    ],
-    "": [  # fillers, which leave no token
-        "the|an?|is|are|was|be|of|at|with|would|json",
-        r"about|around|approx(?:imately|\.)?|roughly|near(?:ly)?|i\.e\.?|u\.s\.",
     ],
 }
 
