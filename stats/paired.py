@@ -80,7 +80,8 @@ def factor_effects(
     """What more size, more effort or search does to each of `MEASURES`, with verdicts corrected together.
 
     `scope` is "pair" for two matched arms. "group" compares the ends of all ladders of a family or model,
-    and "overall" those of every ladder; each first averages its pairs within a question.
+    and "overall" those of every ladder; each first averages its pairs within a question. The overall tests
+    get half of the 5% error rate, so that many pairs do not drown them, and the others share the rest.
     """
     pairs = matched_pairs(arms, factor)
     sides = pl.concat(
@@ -101,8 +102,11 @@ def factor_effects(
     ).select(pl.lit(factor).alias("factor"), "scope", "group", "before", "after", "measure", *_COMPARISON)
     # A pool of one repeats the test below it, and must not be counted twice in the correction.
     same_test = ["measure", "questions", "mean_before", "mean_after", "p"]
-    distinct = with_verdicts(effects.unique(same_test, maintain_order=True))
-    return effects.join(distinct.select(*same_test, "p_holm", "verdict"), on=same_test, maintain_order="left")
+    distinct = effects.unique(same_test, maintain_order=True)
+    overall, rest = distinct.filter(scope="overall"), distinct.filter(pl.col("scope") != "overall")
+    shares = 2 if rest.height else 1
+    judged = pl.concat(with_verdicts(part, shares * part.height) for part in (overall, rest))
+    return effects.join(judged.select(*same_test, "p_holm", "verdict"), on=same_test, maintain_order="left")
 
 
 def common_questions(questions: pl.DataFrame, arms: Sequence[str]) -> pl.DataFrame:

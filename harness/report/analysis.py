@@ -12,6 +12,7 @@ from stats.conformal import calibrate, combine, diagnose
 from stats.design import FACTORS, describe_arms
 from stats.likelihood import nll_spread, with_nll
 from stats.metrics import quantile, score, summarise
+from stats.overconfidence import with_overconfidence
 from stats.ranking import rank_arms
 from stats.recalibration import calibration_by_arm, check_calibration
 
@@ -46,6 +47,7 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
     seed = answers.seed if seed is None else seed
     table = answers.table
     scored = with_nll(score(table))
+    per_arm = summarise(scored, "arm")
     design = describe_arms(table)
     questions = paired.per_question(scored)
     thinking = paper_tests.thinking_rows(scored, design)
@@ -60,8 +62,8 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
         arms=_joined(
             ["arm"],
             design,
-            summarise(scored, "arm"),
-            _spread(scored, "arm", seed).drop("sharpness", "coverage"),
+            per_arm,
+            with_overconfidence(_spread(scored, "arm", seed)).drop("sharpness", "coverage"),
             calibration_by_arm(checks),
             _usage(table),
         ),
@@ -75,7 +77,7 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
         ranking=_joined(
             ["arm"],
             rank_arms(questions, seed=seed),
-            summarise(scored, "arm").select("arm", answer_rate=1 - pl.col("invalid_share")),
+            per_arm.select("arm", answer_rate=1 - pl.col("invalid_share")),
         ),
         effects=pl.concat(paired.factor_effects(questions, design, factor, seed=seed) for factor in FACTORS),
         friedman=paired.friedman_by_effort(questions, design),

@@ -7,32 +7,30 @@ import polars as pl
 
 from harness.report.analysis import Analysis, Row
 from harness.report.wording import (
+    Format,
     change,
     counted,
     dollars,
     listed,
+    named,
+    number,
     p_equals,
     span,
-    tenths,
     times,
     whole_percent,
 )
 from stats.conformal import known_needed
 from stats.design import FACTORS, Factor, ladders
 from stats.metrics import STATED_LEVEL
+from stats.recalibration import COMPARED_METHODS
 
 _SUBJECTS: dict[Factor, str] = {"size": "A larger model", "effort": "More effort", "search": "Web search"}
-UNMATCHED: dict[Factor, str] = {
-    "size": "No two sizes of one model family answered the same questions with the same settings.",
-    "effort": "No model answered the same questions at two efforts with its other settings unchanged.",
-    "search": "No model answered the same questions with and without search, its other settings unchanged.",
-}
 _STEPS: dict[Factor, str] = {
-    "size": "From the smallest to the largest model of a family",
-    "effort": "From a model's lowest effort to its highest",
+    "size": "In a family's largest model against its smallest",
+    "effort": "At a model's highest effort against its lowest",
     "search": "With search",
 }
-_FEWEST_FOR_A_LEAN = 10
+_VERBS = {"better": "helped", "worse": "hurt"}
 
 
 class Finding(NamedTuple):
@@ -71,32 +69,6 @@ def direction(effects: pl.DataFrame) -> str:
     return "mixed" if len(clear) > 1 else min(clear, default="unclear")
 
 
-def too_few_known(analysis: Analysis) -> pl.DataFrame:
-    return analysis.groups.filter(basis="insufficient").filter(pl.col("n_known") > 0)
-
-
-def anchoring(analysis: Analysis) -> str:
-    """A paragraph on the percent questions: against a guess of 50%, and any lean to one side."""
-    if analysis.fifty.is_empty():
-        return ""
-    row = analysis.fifty.row(0, named=True)
-    win, tie, loss = (whole_percent(row[name]) for name in ("win", "tie", "loss"))
-    skill = ("clearly worse than", "not clearly different from", "clearly better than")[_side(row, "edge")]
-    lean = ("They lean high", "They show no clear lean", "They lean low")[_side(row, "low")]
-    return (
-        f"On {counted(row['questions'], 'percent question')}, the answers are {skill} always guessing 50%: "
-        f"{win} are closer to the truth, {tie} tie and {loss} are further. {lean}: {whole_percent(row['low'])} "
-        f"are under the truth, and the median answer is {tenths(row['median_value'])}% against a median truth "
-        f"of {tenths(row['median_truth'])}%."
-    )
-
-
-def _side(row: Row, share: str) -> int:
-    """0, 1 or 2 as the share's interval lies below one half, across it, or above it."""
-    low, high = row[f"{share}_lower"], row[f"{share}_upper"]
-    return 1 if row["questions"] < _FEWEST_FOR_A_LEAN else 1 + (low > 0.5) - (high < 0.5)
-
-
 def _best(analysis: Analysis) -> Iterator[Finding]:
     if analysis.ranking.height < 2:
         return
@@ -105,50 +77,52 @@ def _best(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("ranking", "The arms cannot be ranked.", "They share too few answered questions.")
         return
     leader, second = ranked.head(2).iter_rows(named=True)
-    rivals = contenders(analysis)["arm"].to_list()[1:]
-    if rivals:
-        tied = second["score"] == leader["score"]
-        headline = "No arm leads." if tied else f"{leader['arm']} scores best, but its lead may be chance."
-        detail = f"The tests do not show that {leader['arm']} beats {listed(rivals)}."
+    name, unranked = named(leader["arm"]), analysis.arms.height - ranked.height
+    if rivals := contenders(analysis)["arm"].to_list()[1:]:
+        headline = f"{name} scores best, but its lead may be chance."
+        if second["score"] == leader["score"]:
+            headline = f"{name} ties for the best score."
+        sentences = [f"The tests do not show that it beats {listed(rivals)}."]
         if beaten := ranked.height - 1 - len(rivals):
-            detail += f" It clearly beats the other {counted(beaten, 'ranked arm')}."
+            sentences.append(f"It clearly beats {counted(beaten, 'other arm')}.")
     else:
-        headline = f"{leader['arm']} is the best arm, and its lead is real."
-        detail = f"The next, {second['arm']}, has a worse interval score: {_estimate(second)}."
-    if leader["answer_rate"] < 0.95:
-        detail += f" Only {whole_percent(leader['answer_rate'])} of the leader's replies were valid."
-    if unranked := analysis.arms.height - ranked.height:
-        detail += f" {counted(unranked, 'arm')} answered too few of the same questions to be ranked."
-    yield Finding("ranking", headline, detail)
+        headline = f"{name} is the best {'ranked ' * bool(unranked)}arm, and its lead is real."
+        sentences = [f"For the next, {named(second['arm'])}, the interval score is {_estimate(second)}."]
+    if leader["answer_rate"] < 0.9:
+        sentences.append(f"Only {whole_percent(leader['answer_rate'])} of the leader's replies were valid.")
+    if unranked:
+        sentences.append(f"{counted(unranked, 'arm')} answered too few of the same questions to be ranked.")
+    if better := analysis.ranking.filter(verdict="better")["arm"].to_list():
+        sentences.append(f"On the questions that they share, the leader clearly loses to {listed(better)}.")
+    yield Finding("ranking", headline, " ".join(sentences))
 
 
 def _effect(analysis: Analysis, factor: Factor) -> Iterator[Finding]:
     effects = analysis.effects.filter(factor=factor)
     if effects.is_empty():
         return
-    overall = effects.filter(scope="overall")
-    score, error = overall.iter_rows(named=True)
-    pooled, anywhere = direction(overall), direction(effects)
-    if pooled in ("better", "worse"):
-        verb = "helped" if pooled == "better" else "hurt"
-        only = " the point estimates" if score["verdict"] == "unclear" else ""
-        only = " the intervals" if error["verdict"] == "unclear" else only
-        outcome = f"{verb}{only}{' on average, but not always' * (anywhere == 'mixed')}"
-    else:
-        outcome = "made no clear difference" if anywhere == "unclear" else "had no consistent effect"
-    detail = (
-        f"{_STEPS[factor]}, the interval score changed by {_estimate(score)} and the error by "
-        f"{_estimate(error)}, on {counted(score['questions'], 'question')}. Lower is better."
-    )
-    if effects.filter(scope="pair").height > overall.height:
-        for verdict in ("better", "worse"):
-            groups = effects.filter(verdict=verdict)["group"].drop_nulls().unique(maintain_order=True)
-            detail += (
-                f" A step up was clearly {verdict} for {listed(groups.to_list())}." if len(groups) else ""
-            )
+    score, error = effects.filter(scope="overall").iter_rows(named=True)
+    sentences = [
+        f"{_STEPS[factor]}, the interval score is {_estimate(score)} and the error {_estimate(error)}, "
+        f"on {counted(score['questions'], 'question')}."
+    ]
+    if effects.filter(scope="pair", measure=score["measure"]).height > 1:
+        for verdict, verb in _VERBS.items():
+            if groups := effects.filter(verdict=verdict)["group"].drop_nulls().unique().sort().to_list():
+                sentences.append(f"In at least one comparison it clearly {verb} {listed(groups)}.")
     if factor == "effort" and (idle := _idle_models(analysis)):
-        detail += f" More effort did not raise the reasoning tokens of {listed(idle)}."
-    yield Finding("effects", f"{_SUBJECTS[factor]} {outcome}.", detail)
+        sentences.append(f"More effort did not raise the median reasoning tokens of {listed(idle)}.")
+    yield Finding("effects", f"{_SUBJECTS[factor]} {_outcome(effects)}.", " ".join(sentences))
+
+
+def _outcome(effects: pl.DataFrame) -> str:
+    overall = effects.filter(scope="overall")
+    pooled, anywhere = direction(overall), direction(effects)
+    if pooled not in _VERBS:
+        return "made no clear difference" if anywhere == "unclear" else "had no consistent effect"
+    clear = overall.filter(verdict=pooled)["measure"]
+    what = "" if len(clear) > 1 else " the intervals" if clear[0] == "interval_score" else " the estimates"
+    return _VERBS[pooled] + what + " on average, but not always" * (anywhere == "mixed")
 
 
 def _idle_models(analysis: Analysis) -> list[str]:
@@ -159,23 +133,19 @@ def _idle_models(analysis: Analysis) -> list[str]:
 
 def _confidence(analysis: Analysis) -> Finding:
     arms = analysis.arms.drop_nulls("coverage")
-    over = arms.filter(pl.col("coverage_upper") < STATED_LEVEL).height
+    over = arms["overconfident"].sum()
     if not over:
-        headline = "No arm is clearly overconfident."
+        headline = "The tests do not show overconfidence."
     elif over == arms.height:
         headline = "Every arm is overconfident." if over > 1 else "The intervals are overconfident."
     else:
-        headline = f"{over} of {arms.height} arms {'is' if over == 1 else 'are'} overconfident."
+        headline = f"{over} of {arms.height} arms {'is' if over == 1 else 'are'} clearly overconfident."
     low, high = _extremes(arms, "coverage")
-    detail = f"Stated 95% intervals held the truth {span(low['coverage'], high['coverage'], whole_percent)}"
-    detail += " of the time"
+    detail = f"Stated 95% intervals held the truth {_range(arms, 'coverage', whole_percent)} of the time"
     if whole_percent(low["coverage"]) != whole_percent(high["coverage"]):
-        detail += f", least for {low['arm']} and most for {high['arm']}"
-    if arms["coverage_upper"].null_count() == arms.height:
-        headline = "Too few questions to judge the intervals."
+        detail += f", least for {named(low['arm'])} and most for {named(high['arm'])}"
     if arms["paper_widening"].count():
-        factors = (row["paper_widening"] for row in _extremes(arms, "paper_widening"))
-        detail += f". To reach 95%, they need {span(next(factors), next(factors), times)} their stated width"
+        detail += f". To cover 95%, they need {_range(arms, 'paper_widening', times)} their stated width"
     return Finding("coverage", headline, detail + ".")
 
 
@@ -183,17 +153,13 @@ def _calibration(analysis: Analysis) -> Finding:
     arms = analysis.arms.drop_nulls("anchored_coverage")
     needed = known_needed(STATED_LEVEL) + 1
     if arms.is_empty():
-        most = analysis.groups.select(pl.max("n_known")).item()
+        most = max(analysis.groups["n_known"].drop_nulls())
         detail = f"It takes {needed} for an arm on one dataset, and the most here is {most}."
         return Finding("coverage", "There are too few known answers to check calibration.", detail)
-    anchored, paper = (
-        span(low[name], high[name], whole_percent)
-        for name in ("anchored_coverage", "paper_coverage")
-        for low, high in [_extremes(arms, name)]
-    )
+    anchored, paper = (_range(arms, f"{method}_coverage", whole_percent) for method in COMPARED_METHODS)
     detail = f"That is the anchored method, on held-out questions; the paper's method covers {paper}."
-    ratio = (pl.col("anchored_widening") / pl.col("paper_widening")).fill_nan(None).median()
-    if width := analysis.groups.select(ratio).item():
+    ratio = pl.col("anchored_widening") / pl.col("paper_widening")
+    if width := analysis.groups.select(ratio.filter(ratio.is_finite()).median()).item():
         detail += f" Anchored intervals are typically {whole_percent(width)} as wide as the paper's."
     judged = analysis.groups.drop_nulls("beats_baseline")
     if (useless := judged.filter(~pl.col("beats_baseline"))).height:
@@ -202,8 +168,8 @@ def _calibration(analysis: Analysis) -> Finding:
             f"answers alone, with no model, give intervals at least as narrow: on "
             f"{listed(useless['dataset'].unique(maintain_order=True).to_list())}."
         )
-    if small := too_few_known(analysis).height:
-        detail += f" Left out: {counted(small, 'group')} with fewer than {needed} known answers."
+    if small := analysis.arms["insufficient"].sum():
+        detail += f" Left out: {counted(int(small), 'group')} with fewer than {needed} known answers."
     return Finding("coverage", f"After calibration, the intervals cover {anchored}.", detail)
 
 
@@ -227,12 +193,22 @@ def _cost(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _estimate(comparison: Row) -> str:
-    test = p_equals(comparison["p_holm"])
-    if comparison["change"] is None:
-        return f"an undefined share, from a perfect score ({test})"
+    """As in "25% lower (95% CI −40% to −10%; corrected p = 0.003)"."""
+    test, size = f"corrected {p_equals(comparison['p_holm'])}", comparison["change"]
     if comparison["change_lower"] is not None:
-        test = f"95% CI {span(comparison['change_lower'], comparison['change_upper'], change)}, {test}"
-    return f"{change(comparison['change'])} ({test})"
+        test = f"95% CI {span(comparison['change_lower'], comparison['change_upper'], change)}; {test}"
+    if comparison["mean_after"] == comparison["mean_before"]:
+        return f"the same ({test})"
+    if size is None:
+        return f"up from zero ({test})"
+    if size >= 10:
+        return f"{number(size + 1)} times as high ({test})"
+    return f"{whole_percent(abs(size))} {'lower' if size < 0 else 'higher'} ({test})"
+
+
+def _range(arms: pl.DataFrame, column: str, form: Format) -> str:
+    low, high = _extremes(arms, column)
+    return span(low[column], high[column], form)
 
 
 def _extremes(arms: pl.DataFrame, column: str) -> tuple[Row, Row]:

@@ -7,6 +7,7 @@ from importlib.resources import files
 import jinja2
 import orjson
 import polars as pl
+from markupsafe import Markup
 
 from harness import __version__
 from harness.report import findings, wording
@@ -29,9 +30,9 @@ def render_page(
         loader=jinja2.PackageLoader("harness.report", "assets"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["breakable"] = _breakable
     script = _asset("report.js")
     return environment.get_template("report.html").render(
         a=analysis,
@@ -40,8 +41,6 @@ def render_page(
         version=__version__,
         findings=findings.findings(analysis),
         unscored=findings.why_unscored(analysis),
-        unmatched=findings.UNMATCHED,
-        anchoring=findings.anchoring(analysis),
         tables=tables,
         table_one=table_one,
         measures=list(MEASURES.values()),
@@ -63,6 +62,11 @@ def _evidence(analysis: Analysis) -> dict[str, object]:
     # With no "<" in it, no text can end the element that holds the data.
     text = orjson.dumps(data).decode().replace("<", "\\u003c")
     return {"evidence": text, "questions_shown": len(data["questions"])}
+
+
+def _breakable(text: str) -> Markup:
+    """Lets a line break between the settings in a long arm's label."""
+    return Markup("<wbr>+").join(text.split("+") if len(text) > 50 else [text])
 
 
 def _asset(name: str) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 
 from harness.report.analysis import Analysis
 from harness.report.findings import contenders, direction, why_unscored
-from harness.report.wording import dollars, listed, times, whole_percent
+from harness.report.wording import dollars, listed, named, times, whole_percent
 from stats.conformal import known_needed
 from stats.design import Factor
 from stats.metrics import STATED_LEVEL
@@ -55,10 +55,12 @@ def _arm(analysis: Analysis) -> Iterator[tuple[str, str]]:
         return
     close = contenders(analysis).select("arm").join(analysis.arms, on="arm", maintain_order="left")
     leader, price = close.select("arm", "usd_per_1000").row(0)
-    advice = f"Use {leader}." if close.height == 1 else f"{leader} is the best guess, not a proven winner."
+    advice = f"Use {named(leader)}."
+    if close.height > 1 or "better" in analysis.ranking["verdict"]:
+        advice = f"{named(leader)} is the best guess, not a proven winner."
     if price and (cheaper := close.filter(pl.col("usd_per_1000") < price)).height:
         name, less = cheaper.sort("usd_per_1000", "arm").select("arm", "usd_per_1000").row(0)
-        advice += f" {name} was not clearly worse, and costs {dollars(less)} a thousand answers"
+        advice += f" {named(name)} was not clearly worse, and costs {dollars(less)} a thousand answers"
         advice += f" against {dollars(price)}."
     yield "Model choice", advice
 
@@ -74,7 +76,7 @@ def _calibration(analysis: Analysis) -> Iterator[tuple[str, str]]:
     leader = analysis.arms.row(by_predicate=pl.col("arm") == analysis.ranking["arm"][0], named=True)
     advice = (
         "Calibrate before use, with known answers from the same domain. As stated, the intervals of "
-        f"{leader['arm']} cover {whole_percent(leader['coverage'])}"
+        f"{named(leader['arm'])} cover {whole_percent(leader['coverage'])}"
     )
     if leader["anchored_coverage"] is not None:
         advice += f"; calibrated, {whole_percent(leader['anchored_coverage'])}"
@@ -95,9 +97,9 @@ def _truncation(analysis: Analysis) -> Iterator[tuple[str, str]]:
 def _known_answers(analysis: Analysis) -> str:
     needed = known_needed(STATED_LEVEL)
     rule = f"A 95% interval needs at least {needed} for each arm and dataset"
-    short = analysis.groups.filter(pl.col("n_known") < needed)
+    short = analysis.groups.filter(pl.col("n_known") < needed, pl.col("valid") > 0)
     if short.is_empty():
-        return f"{rule}, and every one that gave a valid answer has them."
+        return f"{rule}, and this study has them."
     datasets = listed(short["dataset"].unique(maintain_order=True).to_list())
     missing = needed - short.select(pl.min("n_known")).item()
     return f"{rule}. Collect more for {datasets}: up to {missing} more."

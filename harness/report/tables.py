@@ -139,10 +139,19 @@ def _calibration_tables(analysis: Analysis) -> dict[str, Table]:
         ]
 
     coverage = analysis.arms.drop_nulls("coverage").select(
-        "arm", "questions", "^(coverage|anchored|paper).*$", "leave_one_out", "insufficient", "under_15"
+        "arm",
+        "questions",
+        "^(coverage|anchored|paper).*$",
+        "overconfident",
+        "leave_one_out",
+        "insufficient",
+        "under_15",
     )
     return {
-        "coverage": Table(coverage, [_ARM, _QUESTIONS, _COVERAGE, *methods(None)]),
+        "coverage": Table(
+            coverage,
+            [_ARM, _QUESTIONS, _COVERAGE, Column("p (Holm)", "coverage_p_holm", w.p_value), *methods(None)],
+        ),
         "by_dataset": Table(
             analysis.groups,
             [
@@ -171,9 +180,9 @@ def _paired_tables(analysis: Analysis) -> dict[str, Table]:
                 Column("#", "rank", w.count),
                 _ARM,
                 Column("Valid", "answer_rate", w.whole_percent),
-                Column("Interval score", "score", w.hundredths, bar=True),
-                Column("Common: score", "common_score", w.hundredths),
-                Column("Common: error", "common_mdre", w.percent),
+                Column("Interval score", "score", w.hundredths),
+                Column("Common score", "common_score", w.hundredths),
+                Column("Common error", "common_mdre", w.percent),
                 Column("Against the leader", "change", w.change, _CI),
                 _HOLM,
                 _VERDICT,

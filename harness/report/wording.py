@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import wraps
+from itertools import accumulate
 
 MISSING = "–"
 Format = Callable[[float | None], str]
@@ -88,9 +89,17 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """Names joined by commas and "and"; past `most`, the rest are only counted."""
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
+def named(name: str) -> str:
+    """A name for use in a sentence, in quotes if its words would blend in."""
+    return f"“{name}”" if " " in name else name
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names joined by commas and "and"; past a line's worth, the rest are only counted."""
+    room = max(1, sum(length <= 100 for length in accumulate(map(len, names[:5]))))
+    shown = [named(name) for name in names[:room]]
+    if len(names) > room:
+        shown.append(f"{len(names) - room:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

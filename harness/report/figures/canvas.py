@@ -5,6 +5,9 @@ nothing is laid out twice.
 """
 
 import io
+import logging
+import math
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +35,7 @@ MARKERS = "os^D"
 WIDTH = 9.0
 MOST_ROWS = 60
 
+_LINE = 56
 _LARGEST = 1e100
 _FALLBACK_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE: dict[Any, Any] = {
@@ -57,13 +61,16 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "report",
 }
 
+# It would report each fallback font that lacks a bold face.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+
 
 @contextmanager
 def style() -> Iterator[None]:
     """Our settings in place of the user's, for as long as figures are drawn."""
     installed = {font.name for font in fontManager.ttflist}
     families = ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    defaults: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context({**defaults, **_STYLE, "font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -81,14 +88,11 @@ def row_panels(
     labels: Sequence[str], titles: Sequence[str], *, legend: bool = False, right: float = 0.25
 ) -> tuple[Figure, list[Axes]]:
     """Panels side by side that share labelled rows. Row i is at y = i, from the top."""
-    labels = [short(label) for label in labels]
-    left = min(_inches(max(labels, key=len)) * 1.1 + 0.25, WIDTH / 2)
-    top, bottom, gap = (
-        0.25 + 0.16 * max(title.count("\n") + 1 for title in titles),
-        0.35 + 0.35 * legend,
-        0.35,
-    )
-    body = len(labels) * (0.3 if len(labels) < 10 else 0.19)
+    labels = [_wrapped(label) for label in labels]
+    widest = sorted("\n".join(labels).split("\n"), key=lambda line: len(line.encode()))[-3:]
+    left = min(max(map(_inches, widest)) * 1.05 + 0.25, WIDTH / 2)
+    top, bottom, gap = 0.3 + 0.15 * _most_lines(titles), 0.35 + 0.35 * legend, 0.35
+    body = len(labels) * max(0.3 * (len(labels) < 10), 0.04 + 0.15 * _most_lines(labels))
     figure = new_figure(top + body + bottom)
     width = (WIDTH - left - right + gap) / len(titles)
     panels = [panel(figure, left + i * width, bottom, width - gap, body) for i in range(len(titles))]
@@ -118,11 +122,11 @@ def panel(figure: Figure, left: float, bottom: float, width: float, height: floa
 
 def label_rows(axes: Axes, labels: Sequence[str], x: float, align: str) -> None:
     for row, label in enumerate(labels):
-        axes.text(x, row, label, ha=align, va="center_baseline", transform=axes.get_yaxis_transform())
+        axes.text(x, row, label, ha=align, va="center", linespacing=1.1, transform=axes.get_yaxis_transform())
 
 
 def legend_below(figure: Figure, handles: Sequence[Line2D]) -> None:
-    figure.legend(handles=handles, loc="lower center", ncols=len(handles), handletextpad=0.4)
+    figure.legend(handles=handles, loc="lower center", ncols=len(handles), handletextpad=0.6)
 
 
 def drawable(column: pl.Series) -> NDArray[np.float64]:
@@ -131,37 +135,51 @@ def drawable(column: pl.Series) -> NDArray[np.float64]:
     return np.where(abs(values) < _LARGEST, np.where(abs(values) < 1 / _LARGEST, 0, values), np.nan)
 
 
-def fit_axis(axes: Axes, name: str, values: ArrayLike, form: wording.Format = wording.number) -> None:
+def fit_axis(axes: Axes, name: str, values: ArrayLike, tick_format: str = "{:,.7g}") -> None:
     """Scale axis "x" or "y" to hold the values, logarithmically if they are positive and spread widely."""
     finite = np.asarray(values)[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    axis = axes.xaxis if name == "x" else axes.yaxis
-    if low > 0 and high > 12 * low:
+    if logarithmic := low > 0 and high > 12 * low:
         margin = (high / low) ** 0.06
-        axes.set(**{f"{name}scale": "log", f"{name}lim": (low / margin, high * margin)})
-        ticks = _round_numbers(low / margin, high * margin)
+        low, high = low / margin, high * margin
+        ticks = _round_numbers(low, high)
     else:
         margin = 0.06 * max(high - low, 0.1 * abs(high)) or 1
-        axes.set(**{f"{name}lim": (low - margin, high + margin)})
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low - margin, high + margin))
-        ticks = ticks[(low - margin <= ticks) & (ticks <= high + margin)]
+        low, high = low - margin, high + margin
+        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        ticks = ticks[(low <= ticks) & (ticks <= high)]
+    axes.set(**{f"{name}scale": "log" if logarithmic else "linear", f"{name}lim": (low, high)})
+    axis = axes.xaxis if name == "x" else axes.yaxis
     axis.set_minor_locator(NullLocator())
-    axis.set_ticks(ticks, [form(round(tick, 12) or 0.0) for tick in ticks])
+    axis.set_ticks(ticks, [tick_format.format(tick + 0.0).replace("-", "−") for tick in ticks])
 
 
-def short(label: str, longest: int = 60) -> str:
+def short(label: str, longest: int) -> str:
     """A label that fits. Its middle goes, since arms tend to differ at their ends."""
     label, half = wording.one_line(label), longest // 2
-    return label if len(label) <= longest else f"{label[: half - 1]}…{label[-half:]}"
+    return label if len(label) <= longest else f"{label[: half - 3]} … {label[-half:]}"
+
+
+def _wrapped(label: str) -> str:
+    """A long label on two lines, broken between words or between an arm's settings."""
+    label = short(label, 2 * _LINE - 16)
+    if len(label) <= _LINE:
+        return label
+    return textwrap.fill(label.replace("+", " +"), _LINE, break_on_hyphens=False).replace(" +", "+")
 
 
 def _inches(text: str) -> float:
     return text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0] / 72
 
 
+def _most_lines(texts: Sequence[str]) -> int:
+    return 1 + max(text.count("\n") for text in texts)
+
+
 def _round_numbers(low: float, high: float) -> NDArray[np.float64]:
-    """At most five of 1, 3, 10, 30... or else of the powers of ten, between two positive numbers."""
+    """At most six of 1, 2, 5, 10..., or of the powers of ten, between two positive numbers."""
     powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-    ticks = np.outer(powers, [1, 3] if high < 150 * low else [1]).ravel()
+    steps = [1, 2, 5] if high < 50 * low else [1, 3] if high < 500 * low else [1]
+    ticks = np.outer(powers, steps).ravel()
     ticks = ticks[(low <= ticks) & (ticks <= high)]
-    return ticks[:: -(-len(ticks) // 5)]
+    return ticks[:: math.ceil(len(ticks) / 6)]

@@ -20,6 +20,7 @@ _VERDICTS = {
     "worse": ("clearly worse", canvas.VERMILION, "s"),
 }
 _FACTOR_NAMES = {"size": "Larger model", "effort": "More effort", "search": "Web search"}
+_RATIO_TICKS = ((5, 20), (2, 5), (2,), (1.25,))
 _MOST_MODELS = 18
 _MOST_POINTS = 1500
 
@@ -55,8 +56,8 @@ def effects(analysis: Analysis) -> Figure | None:
         )
         ends = np.concatenate([canvas.drawable(ratios[f"change{end}"]) for end in ("_lower", "", "_upper")])
         reach = 1.1 * np.exp(np.nanmax(abs(np.log(ends)), initial=0.2))
-        step = next(step for step in (10, 5, 2, 1.25) if step < reach)
-        ticks = [tick for tick in step ** np.arange(-2.0, 3) if 1 / reach < tick < reach]
+        steps = next(steps for steps in _RATIO_TICKS if steps[-1] < reach)
+        ticks = [1, *steps, *(1 / step for step in steps)]
         axes.set(xscale="log", xlim=(1 / reach, reach))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xticks(ticks, [wording.change(tick - 1) if tick != 1 else "0" for tick in ticks])
@@ -85,9 +86,9 @@ def accuracy_against_cost(analysis: Analysis) -> Figure | None:
         handles.append(
             Line2D([], [], color=canvas.GREY, marker="o", mfc="white", ls="", label="hollow: with search")
         )
-    canvas.fit_axis(axes, "x", canvas.drawable(arms["usd_per_1000"]))
+    canvas.fit_axis(axes, "x", canvas.drawable(arms["usd_per_1000"]), "${:,.7g}")
     canvas.fit_axis(axes, "y", canvas.drawable(arms["mdape"]))
-    axes.set(xlabel="US dollars per 1,000 answers", ylabel="Median absolute error, % of the truth")
+    axes.set(xlabel="Cost of 1,000 answers", ylabel="Median absolute error, % of the truth")
     axes.grid()
     axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0)
     return figure

@@ -21,15 +21,16 @@ def forest(analysis: Analysis) -> Figure | None:
     numbers = {name: canvas.drawable(rows[name]) for name in _NUMBERS}
     one_unit = rows.select("kind", "unit").n_unique() == 1
     if one_unit:
-        unit = "%" if rows["kind"][0] == "percent" else rows["unit"][0] or "Value"
+        unit = "Percent" if rows["kind"][0] == "percent" else rows["unit"][0] or "Value"
     else:
         unit, value = "% above or below the estimate", numbers["value"]
         size = np.where(value == 0, np.nan, abs(value))
         numbers = {name: 100 * (column - value) / size for name, column in numbers.items()}
-    title = f"{canvas.short(rows['arm'][0], 40)}\n{canvas.short(unit, 40)}"
+    title = f"{canvas.short(rows['arm'][0], 60)}\n{canvas.short(unit, 40)}"
     labels = rows.select(pl.coalesce("question", "question_id")).to_series().to_list()
-    figure, (axes,) = canvas.row_panels(labels, [title], legend=True, right=1.9)
-    canvas.fit_axis(axes, "x", np.concatenate(list(numbers.values())))
+    figure, (axes,) = canvas.row_panels(labels, [title], legend=True, right=1.6)
+    from_zero = [0] if one_unit and rows["kind"][0] == "percent" else []
+    canvas.fit_axis(axes, "x", np.concatenate([from_zero, *numbers.values()]))
     y, bounded = np.arange(rows.height), ~rows["insufficient"].to_numpy()
     # An unbounded end runs to the edge of the plot.
     low = np.nan_to_num(numbers["calibrated_lower"], nan=axes.get_xlim()[0])
@@ -40,14 +41,16 @@ def forest(analysis: Analysis) -> Figure | None:
     axes.plot(numbers["value"], y, "o", color=canvas.INK, ms=3.5)
     handles = [
         Line2D([], [], color=canvas.INK, marker="o", ms=3.5, label="as stated"),
-        Line2D([], [], color=canvas.SKY, linewidth=7, alpha=0.6, label=" calibrated 95%"),
+        Line2D(
+            [], [], color=canvas.SKY, linewidth=7, alpha=0.6, label="calibrated 95%", solid_capstyle="butt"
+        ),
     ]
     if rows["truth"].count():
         handles += axes.plot(numbers["truth"], y, "x", color=canvas.VERMILION, mew=1.5, label="truth")
     bounds = rows.select("insufficient", "calibrated_lower", "calibrated_upper").rows()
     texts = ["too few known" if few else wording.span(a, b, wording.number) for few, a, b in bounds]
     canvas.label_rows(axes, texts, 1.03, "left")
-    axes.text(1.03, 1, "Calibrated\n", va="center", transform=axes.transAxes)
+    axes.annotate("Calibrated", (1.03, 1), (0, 6), xycoords="axes fraction", textcoords="offset points")
     canvas.legend_below(figure, handles)
     return figure
 
