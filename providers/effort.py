@@ -1,6 +1,5 @@
 """A reasoning effort in the form that a model takes, and an output cap with room for it."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -45,6 +44,10 @@ def resolve_effort(vendor: Vendor, model: ModelSettings, rules: Rules, name: str
         fragment = {} if never_thinks else rules.no_thinking_body or {}
         return Effort(name, None, False, _cap(vendor, model, rules, name, _ANSWER_ROOM), fragment)
     if form == "cap":
+        if rules.thinks is False:
+            raise Unsupported(
+                "effort_as", f"{model.id} does not think unasked, so a cap cannot be its effort."
+            )
         return Effort(name, form, rules.thinks, _cap(vendor, model, rules, name, budgets[name]))
     if form == "budget":
         return _budgeted(vendor, model, rules, name, budgets[name])
@@ -55,22 +58,19 @@ def resolve_effort(vendor: Vendor, model: ModelSettings, rules: Rules, name: str
 
 
 def _check_names(model: ModelSettings, form: str, levels: list[str], name: str | None) -> None:
-    def check(key: str, names: Iterable[str], advice: str = "") -> None:
-        for unknown in (name for name in names if name not in levels):
-            has = ", ".join(levels) or "none at all"
-            raise Unsupported(
-                key, f"{model.id} is not known to have effort '{unknown}'. It has: {has}.{advice}"
-            )
+    def lacks(effort: str) -> str:
+        return f"{model.id} is not known to have effort '{effort}'. Choose from: {', '.join(levels)}."
 
     if model.thinking_budgets and (form == "level" or "none" in model.thinking_budgets):
         raise Unsupported(
             "thinking_budgets", 'A budget has no use with effort "none" or effort_as = "level".'
         )
-    if name is not None:
+    if name is not None and name not in levels:
         key = "levels" if form == "level" or name == "none" else "thinking_budgets"
-        check("efforts", [name], f" If it does have it, list it in the model's {key}.")
-    if isinstance(model.max_output_tokens, dict):
-        check("max_output_tokens", model.max_output_tokens)
+        advice = f"Only if you know that it is not ignored or run as another, add it to the model's {key}."
+        raise Unsupported("efforts", f"{lacks(name)} {advice}")
+    if isinstance(model.max_output_tokens, dict) and (unknown := model.max_output_tokens.keys() - levels):
+        raise Unsupported("max_output_tokens", lacks(min(unknown)))
 
 
 def _budgeted(vendor: Vendor, model: ModelSettings, rules: Rules, name: str, budget: int) -> Effort:

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 
 from providers.types import Limits
 
@@ -45,6 +44,8 @@ def number(text: str | None) -> float | None:
 
 
 def _unix_time(http_date: str | None) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz  # slow to import, and seldom needed
+
     try:
         parts = parsedate_tz(http_date)
         return float(mktime_tz(parts)) if parts else None

@@ -20,7 +20,7 @@ SCHEMA = {
 }
 
 # Said in words where the request has no field for it.
-_SEARCH_NOTE = f"Search the web at most {MAX_SEARCHES} times."
+_SEARCH_NOTE = f"If you search the web, do so at most {MAX_SEARCHES} times."
 _JSON_NOTE = 'Reply with one JSON object that holds the numbers "value", "lower" and "upper".'
 
 _FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
@@ -28,7 +28,7 @@ _FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 # Fields are compared in lower case and without underscores, since Gemini takes both spellings.
 _SAMPLING_FIELDS = {"temperature", "topp", "topk"}
 _EFFORT_FIELDS = {
-    *("effort", "reasoningeffort", "think", "enablethinking", "enabled"),
+    *("effort", "reasoningeffort", "think", "enablethinking", "reasoning.enabled"),
     *("thinkinglevel", "thinkingbudget", "thinkingtokenbudget", "budgettokens", "thinking.type"),
     "reasoning.maxtokens",
 }
@@ -129,8 +129,9 @@ def _dialogue(api: Api, model: str, system: str, conversation: Conversation) -> 
 
 def _check_extra_body(paths: set[str], effort: Effort) -> bool | None:
     """Whether the model thinks, once the fields at `paths` are added to its request."""
-    for path in sorted(paths & _RESERVED_FIELDS.keys()):
-        raise Unsupported("extra_body", f"The harness sets that field itself. {_RESERVED_FIELDS[path]}")
+    if reserved := paths & _RESERVED_FIELDS.keys():
+        advice = _RESERVED_FIELDS[min(reserved)]
+        raise Unsupported("extra_body", f"It holds a field that only the harness may set. {advice}")
     if not _names_any(paths, _EFFORT_FIELDS):
         return effort.thinking
     if effort.name is not None:

@@ -100,6 +100,8 @@ class GeminiBatches:
             return None
         output = batch.response or metadata.output or _Output()
         lines = (output.inlined_responses or _Lines()).inlined_responses
+        if not lines and metadata.state.endswith("_SUCCEEDED"):
+            raise ValueError("The batch succeeded, but its results cannot be read.")
         outcomes = {str(line.metadata.get("custom_id")): _outcome(line) for line in lines}
         return BatchResults(outcomes, _failure(batch.error) if batch.error else None)
 

@@ -100,6 +100,8 @@ class OpenAiBatches:
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
             content = yield HttpRequest("GET", f"{root}/files/{quote(file_id, safe='')}/content")
             lines |= {line.custom_id: self._outcome(line) for line in results(json.Decoder(_Line), content)}
+        if not lines and batch.status == "completed":
+            raise ValueError("The batch is complete, but its results cannot be read.")
         error = (batch.errors and batch.errors.data) or "The batch failed."
         return BatchResults(lines, from_error(error) if batch.status == "failed" else None)
 

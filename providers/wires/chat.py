@@ -7,7 +7,7 @@ from msgspec.json import Decoder
 
 from providers.types import Failure, Finish, Reply, Usage
 from providers.wires import errors
-from providers.wires.decoding import NO_USAGE, Count, EventReader, decode, distinct
+from providers.wires.decoding import NO_DETAILS, NO_USAGE, Count, Details, EventReader, decode, distinct
 
 _FINISH: dict[str, Finish] = {
     **dict.fromkeys(("stop", "eos", "end_turn"), "stop"),
@@ -17,30 +17,16 @@ _FINISH: dict[str, Finish] = {
 _BROKEN_OFF = {"insufficient_system_resource", "aborted", "abort", "error"}
 
 
-class _Details(Struct, gc=False):
-    """The counters of every table inside `usage`."""
-
-    cached_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
-    reasoning_tokens: Count | None = None
-    web_search_requests: Count | None = None
-    tool_search: Count | None = None
-    upstream_inference_cost: float | None = None
-
-
-_NO_DETAILS = _Details()
-
-
 class _Usage(Struct, gc=False):
     prompt_tokens: Count
     completion_tokens: Count
     prompt_cache_hit_tokens: Count | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
-    server_tool_use: _Details | None = None
-    server_tool_use_details: _Details | None = None
+    prompt_tokens_details: Details | None = None
+    completion_tokens_details: Details | None = None
+    server_tool_use: Details | None = None
+    server_tool_use_details: Details | None = None
     cost: Any = None
-    cost_details: _Details | None = None
+    cost_details: Details | None = None
     is_byok: bool | None = None
 
 
@@ -197,12 +183,12 @@ def _text(content: str | list[_Part] | None) -> str:
 def _usage(raw: Raw) -> Usage | None:
     if (usage := decode(_USAGE, raw)) is None:
         return None
-    prompt = usage.prompt_tokens_details or _NO_DETAILS
-    tools = usage.server_tool_use_details or usage.server_tool_use or _NO_DETAILS
+    prompt = usage.prompt_tokens_details or NO_DETAILS
+    tools = usage.server_tool_use_details or usage.server_tool_use or NO_DETAILS
     return Usage(
         usage.prompt_tokens,
         usage.completion_tokens,
-        (usage.completion_tokens_details or _NO_DETAILS).reasoning_tokens,
+        (usage.completion_tokens_details or NO_DETAILS).reasoning_tokens,
         prompt.cached_tokens or usage.prompt_cache_hit_tokens or 0,
         prompt.cache_write_tokens or 0,
         tools.web_search_requests or tools.tool_search or 0,
@@ -214,5 +200,5 @@ def _billed(usage: _Usage) -> float | None:
     """OpenRouter's charge, plus the upstream vendor's where the user brought a key of their own."""
     if not isinstance(usage.cost, int | float) or not 0 <= usage.cost < 1e9:
         return None
-    upstream = (usage.cost_details or _NO_DETAILS).upstream_inference_cost if usage.is_byok else None
+    upstream = (usage.cost_details or NO_DETAILS).upstream_inference_cost if usage.is_byok else None
     return usage.cost + max(upstream or 0.0, 0.0)

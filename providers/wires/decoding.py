@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
 from providers.types import Failure, Reply
@@ -17,6 +17,22 @@ Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 # Usage is decoded apart from the rest of a reply, so that an odd counter cannot lose a paid answer.
 NO_USAGE = msgspec.Raw(b"null")
+
+
+class Details(Struct, gc=False):
+    """Any of the small tables inside a reply's usage; each has only a few of these."""
+
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    reasoning_tokens: Count | None = None
+    thinking_tokens: Count | None = None
+    web_search_requests: Count | None = None
+    tool_search: Count | None = None
+    num_requests: Count | None = None
+    upstream_inference_cost: float | None = None
+
+
+NO_DETAILS = Details()
 
 
 def decode(decoder: Decoder[T], data: bytes | msgspec.Raw) -> T | None:

@@ -39,7 +39,7 @@ _STATUS_OF = {
 _NO_CREDIT_WORDS = "credit balance is too low|^you have reached your specified"
 _UNKNOWN_MODEL_WORDS = "supported api model names|model not exist|is not a valid model id"
 _LONG_PROMPT_WORDS = "prompt is too long|maximum context length|input token count.{0,40} exceeds"
-_LARGE_CAP_WORDS = "^request too large|max_(completion_)?tokens.{0,40} is too large"
+_LARGE_CAP_WORDS = "max_(completion_)?tokens.{0,40} is too large"
 
 _ROUTE_ADVICE = " Check the model's id, and the provider's base_url and api."
 _CAP_ADVICE = " Lower max_output_tokens."
@@ -105,7 +105,8 @@ def _verdict(status: int, codes: set[str], words: str, error: dict[str, Any]) ->
         return "stop_provider", ""
     if "FAILED_PRECONDITION" in codes and re.search("billing|location", words):
         return "stop_provider", ""
-    if status < 500 and _cap_too_large(words):
+    # No wait cures these, but the cause is the arm's cap or the account's tier rather than one prompt.
+    if (status == 400 and _cap_too_large(words)) or (status == 429 and words.startswith("request too large")):
         return "bad_request", _CAP_ADVICE
     if status == 429:
         return ("stop_model" if _quota_spent(error, words) else "slow_down"), ""
@@ -127,7 +128,7 @@ def _verdict(status: int, codes: set[str], words: str, error: dict[str, Any]) ->
 
 
 def _cap_too_large(words: str) -> bool:
-    """Whether the output cap overruns a context window or a minute's tokens, as it would for any prompt."""
+    """Whether the output cap alone overruns the context window."""
     sizes = re.search(r"context length is (\d{1,9}) .{0,200}?\b(\d{1,9}) in the (completion|output)", words)
     return bool(re.search(_LARGE_CAP_WORDS, words) or (sizes and int(sizes[2]) >= int(sizes[1])))
 

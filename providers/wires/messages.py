@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 
 from providers.types import Failure, Finish, Reply, Usage
 from providers.wires import errors
-from providers.wires.decoding import NO_USAGE, Count, EventReader, decode, distinct
+from providers.wires.decoding import NO_DETAILS, NO_USAGE, Count, Details, EventReader, decode, distinct
 
 _FINISH: dict[str, Finish] = {
     "end_turn": "stop",
@@ -21,21 +21,13 @@ _FINISH: dict[str, Finish] = {
 }
 
 
-class _Details(Struct, gc=False):
-    thinking_tokens: Count | None = None
-    web_search_requests: Count | None = None
-
-
-_NO_DETAILS = _Details()
-
-
 class _Usage(Struct, gc=False):
     input_tokens: Count
     output_tokens: Count
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
-    output_tokens_details: _Details | None = None
-    server_tool_use: _Details | None = None
+    output_tokens_details: Details | None = None
+    server_tool_use: Details | None = None
 
 
 class _Link(Struct, gc=False):
@@ -239,8 +231,8 @@ def _usage(raw: Raw) -> Usage | None:
     return Usage(
         usage.input_tokens + cached + written,
         usage.output_tokens,
-        (usage.output_tokens_details or _NO_DETAILS).thinking_tokens,
+        (usage.output_tokens_details or NO_DETAILS).thinking_tokens,
         cached,
         written,
-        (usage.server_tool_use or _NO_DETAILS).web_search_requests or 0,
+        (usage.server_tool_use or NO_DETAILS).web_search_requests or 0,
     )

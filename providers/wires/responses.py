@@ -8,32 +8,22 @@ from msgspec.json import Decoder
 from providers.types import Failure, Finish, Reply, Usage
 from providers.wires import errors
 from providers.wires.chat import Chat
-from providers.wires.decoding import NO_USAGE, Count, EventReader, decode, distinct
+from providers.wires.decoding import NO_DETAILS, NO_USAGE, Count, Details, EventReader, decode, distinct
 
 _FINISH: dict[str, Finish] = {"completed": "stop", "incomplete": "truncated"}
 _NOT_OVER = {"queued", "in_progress", "cancelled", "failed"}
 _LAST_EVENTS = {"response.completed", "response.incomplete", "response.failed"}
 
 
-class _Details(Struct, gc=False):
-    cached_tokens: Count | None = None
-    cache_write_tokens: Count | None = None
-    reasoning_tokens: Count | None = None
-    num_requests: Count | None = None
-
-
-_NO_DETAILS = _Details()
-
-
 class _Usage(Struct, gc=False):
     input_tokens: Count
     output_tokens: Count
-    input_tokens_details: _Details | None = None
-    output_tokens_details: _Details | None = None
+    input_tokens_details: Details | None = None
+    output_tokens_details: Details | None = None
 
 
 class _ToolUsage(Struct, gc=False):
-    web_search: _Details | None = None
+    web_search: Details | None = None
 
 
 class _Annotation(Struct, gc=False):
@@ -160,16 +150,16 @@ def _add_output(reply: Reply, items: list[_Item]) -> None:
 def _usage(response: _Response) -> Usage | None:
     if (usage := decode(_USAGE, response.usage)) is None:
         return None
-    searches = ((response.tool_usage and response.tool_usage.web_search) or _NO_DETAILS).num_requests
+    searches = ((response.tool_usage and response.tool_usage.web_search) or NO_DETAILS).num_requests
     if searches is None:
         searches = len(
             [item for item in response.output or () if item.action and item.action.type == "search"]
         )
-    prompt = usage.input_tokens_details or _NO_DETAILS
+    prompt = usage.input_tokens_details or NO_DETAILS
     return Usage(
         usage.input_tokens,
         usage.output_tokens,
-        (usage.output_tokens_details or _NO_DETAILS).reasoning_tokens,
+        (usage.output_tokens_details or NO_DETAILS).reasoning_tokens,
         prompt.cached_tokens or 0,
         prompt.cache_write_tokens or 0,
         searches,

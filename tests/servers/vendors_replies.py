@@ -24,7 +24,7 @@ class Answer:
 def simulate(ask, pause=False):
     """A made-up triplet that depends on the model, the prompt and the settings, with usage within the cap."""
     draw = random.Random(repr((ask.model, ask.prompt, ask.effort, ask.budget, bool(ask.searches))))
-    centre = random.Random(ask.prompt).uniform(10, 70)
+    centre = random.Random(ask.prompt).uniform(22, 35)  # possible for most questions of the banks
     value, half = round(centre * draw.uniform(0.8, 1.2), 1), round(draw.uniform(1, 7), 1)
     triplet = {"value": value, "lower": round(value - half, 1), "upper": round(value + half, 1)}
     text = json.dumps(triplet) if ask.structured else ", ".join(f"{k}: {v}" for k, v in triplet.items())

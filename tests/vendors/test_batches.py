@@ -103,10 +103,18 @@ def test_a_batch_that_fails_whole_says_why(name, state):
     assert "Queue is full" in results.failure.message
 
 
-def test_an_unreadable_file_of_results_is_not_taken_for_an_empty_one():
-    bodies = iter([encoded({"id": "b", "processing_status": "ended"}), b"<html>Sign in</html>"])
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [
+        ("anthropic", {"id": "b", "processing_status": "ended"}),
+        ("openai", {"id": "b", "status": "completed"}),
+        ("gemini", {"name": "batches/b", "done": True, "metadata": {"state": "BATCH_STATE_SUCCEEDED"}}),
+    ],
+)
+def test_paid_results_that_cannot_be_read_are_not_taken_for_none(name, state):
+    bodies = iter([encoded(state), b"<html>Sign in</html>"])
     with pytest.raises(ValueError, match="cannot be read"):
-        drive(batch_api(vendor_of("anthropic")).poll("http://127.0.0.1", "b"), lambda _: next(bodies))
+        drive(batch_api(vendor_of(name)).poll("http://127.0.0.1", "b"), lambda _: next(bodies))
 
 
 def test_only_vendors_with_a_batch_api_offer_one():

@@ -77,7 +77,7 @@ CASES = {
         (400, google("INVALID_ARGUMENT", "The input token count (2000000) exceeds the maximum allowed.")),
         (400, too_long(9000, 100)),
         (403, openai(code=403, metadata={"flagged_input": "..."})),
-        (413, b""),
+        (413, anthropic("request_too_large", "Request too large.")),
     ],
     "bad_request": [
         (400, google("INVALID_ARGUMENT")),

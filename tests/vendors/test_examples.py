@@ -39,3 +39,14 @@ def test_the_papers_spec_names_a_successor_for_each_retired_model(cli):
         *("gpt-5-mini", "gpt-5-nano", "claude-sonnet-4-5"),
         *("gemini-3-pro-preview", "deepseek-reasoner", "deepseek-chat"),
     }
+
+
+def test_the_specs_in_the_manual_load(cli, tmp_path):
+    manual = (EXAMPLES.parent / "docs" / "providers.md").read_text(encoding="utf-8")
+    spec = '[[questions]]\nbank = "nhanes"\nsample = 1\n' + "".join(
+        re.findall(r"(?s)```toml\n(.*?)```", manual)
+    )
+    spec += '[[models]]\nid = "acme/m"\nefforts = ["low"]\nweb_search = true\nstructured = true\n'
+    (tmp_path / "spec.toml").write_text(spec, encoding="utf-8")
+    output = cli("run", "spec.toml", "--dry-run").stdout
+    assert all(field in output for field in ('"effort":"ultra"', '"depth":"low"', '"budget_tokens":1024'))

@@ -40,7 +40,7 @@ def test_an_effort_that_would_be_dropped_or_run_as_another_is_refused_with_the_l
     model_id, effort, levels
 ):
     key, message = refusal(model_id, effort)
-    assert key == "efforts" and f"It has: {levels}." in message
+    assert key == "efforts" and f"Choose from: {levels}." in message
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,7 @@ def test_an_effort_that_would_be_dropped_or_run_as_another_is_refused_with_the_l
         ("openai/gpt-5.2", "low", {"max_output_tokens": {"lwo": 900}}, "max_output_tokens"),
         ("openai/gpt-5.2", None, {"max_output_tokens": {"low": 900}}, "max_output_tokens"),
         ("openai/gpt-5.2", "low", {"thinking_budgets": {"low": 900}}, "thinking_budgets"),
+        ("openai/gpt-5.2", "low", {"effort_as": "cap"}, "effort_as"),
         ("openai/gpt-7", "low", {"like": "gpt-6-sun"}, "like"),
         ("openai/gpt-7", "low", {"effort_body": {"think": True}}, "effort_body"),
         ("anthropic/claude-haiku-4-5", "none", {"temperature": 0}, "temperature"),
