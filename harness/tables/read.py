@@ -16,7 +16,7 @@ from harness.tables.table import MISSING, Table
 
 __all__ = ["MISSING", "Table", "as_table", "read_table"]
 
-_TEXT_START = rb"(?:\xef\xbb\xbf)?\s*"
+_TEXT_START = rb"(?:\xef\xbb\xbf)?\s*+"
 _JSON = re.compile(_TEXT_START + rb'(?:\[\s*)?\{\s*["}]')
 _NOT_TABLES = {
     _TEXT_START + rb"(?i:<!doctype|<html|<head|<body|<table|<\?xml|<!--)": (

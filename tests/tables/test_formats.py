@@ -123,6 +123,13 @@ def test_text_past_a_limit_is_refused(saved, unit):
         read_table(saved(PAST_LIMITS[unit]()))
 
 
+def test_json_keys_that_differ_on_every_line_count_as_columns_unless_nested(saved):
+    keys = [f'{{"k{number}": 1}}' for number in range(limits.COLUMNS.most + 1)]
+    assert read_table(saved("".join(f'{{"more": {key}}}\n' for key in keys))).names == ["more"]
+    with pytest.raises(InputError, match="columns"):
+        read_table(saved("\n".join(keys)))
+
+
 def test_brackets_in_json_text_are_not_nesting(saved):
     assert read_table(saved(json.dumps({"a": '\\"' + "[" * 500}))).text("a")[0] == '\\"' + "[" * 500
 
