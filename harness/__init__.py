@@ -18,7 +18,7 @@ _HOMES = {
     "Progress": "progress",
     "TableOptions": "table_options",
     "ask": "calibration",
-    "build_questions": "questions.recipes",
+    "build_questions": "questions.recipes.build",
     "calibrate": "calibration",
     "dry_run": "forecast",
     "export": "answers.load",

@@ -72,6 +72,9 @@ def dry_run(spec: str | Path, out: str | Path | None = None, *, limit: int | Non
         refuse_moved_providers(folder, ledger)
     except InputError as refusal:
         notes.append(str(refusal))
+    if batched := [plan.slot_of(call) for batch in ledger.batches.values() for call in batch.intent.calls]:
+        notes.append(f"{len(batched):,} calls are in open batches, which the run will collect.")
+        ledger.set_aside(slot for slot in batched if slot is not None)
     study, end = plan.study, ledger.end_after(limit)
     arms = [_forecast_arm(ledger, index, end) for index in range(plan.width)]
     spans = []

@@ -92,9 +92,10 @@ class _Attempts:
             yield slot, event.call.repeat, *said, *_counts(usage), cost, event.latency_s
 
     def address_notes(self) -> Iterator[str]:
-        for name, address in self._addresses.items():
-            provider = self._plan.study.providers[name]
-            if provider.redirected or address != provider.base_url:
+        for name, provider in self._plan.study.providers.items():
+            if (address := self._addresses.get(name)) and (
+                provider.redirected or address != provider.base_url
+            ):
                 yield f"The answers of '{name}' came from {address}."
 
 

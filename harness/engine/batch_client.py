@@ -6,14 +6,10 @@ import time
 from collections.abc import Container
 from typing import TypeVar
 
-import msgspec
-
 from harness.engine.http import HttpCaller
 from harness.store.events import BatchIntended, Call
 from harness.study import Provider
-from providers.catalog import resolve_vendor
-from providers.settings import VendorSettings
-from providers.types import BatchApi, BatchResults, Failure, HttpRequest, Steps
+from providers.types import BatchResults, Failure, HttpRequest, Steps
 from providers.wires import batch_api
 
 _PASSING = ("slow_down", "retry", "unavailable", "unreachable")
@@ -37,32 +33,26 @@ class BatchClient:
         self._stopped = stopped
 
     @staticmethod
-    def api(name: str) -> BatchApi:
-        found = batch_api(resolve_vendor("openai", msgspec.convert({"api": name}, VendorSettings)))
-        assert found
-        return found
-
-    @staticmethod
     def line_id(call: Call) -> str:
         return f"{call.key}-{call.repeat}"
 
     async def prepare(self, intent: BatchIntended) -> HttpRequest:
         lines = [(self.line_id(call), bytes(call.request)) for call in intent.calls]
-        steps = self.api(intent.api).prepare(intent.address, intent.pricing.model, intent.label, lines)
+        steps = batch_api(intent.api).prepare(intent.address, intent.pricing.model, intent.label, lines)
         return await self._drive(intent, steps, _PATIENCE_BEFORE_SUBMITTING_S)
 
     async def create(self, intent: BatchIntended, request: HttpRequest) -> str | Failure:
         """Sent once only: a create call that seems to have failed may have made a batch."""
         body = await self._caller.send(intent.api, request)
         try:
-            return body if isinstance(body, Failure) else self.api(intent.api).created(body)
+            return body if isinstance(body, Failure) else batch_api(intent.api).created(body)
         except ValueError:
             return Failure("retry", "the reply to the create call was unreadable")
 
     async def find(self, intent: BatchIntended, known: Container[str]) -> list[str]:
         """The batches that the intent's create call may have made, once the vendor has had time to list them."""
         await self.rest(min(intent.time + _CREATE_SETTLES_S - time.time(), _CREATE_SETTLES_S))
-        steps = self.api(intent.api).find(intent.address, intent.label, len(intent.calls), intent.time)
+        steps = batch_api(intent.api).find(intent.address, intent.label, len(intent.calls), intent.time)
         return [
             found for found in await self._drive(intent, steps, self._provider.outage_s) if found not in known
         ]
@@ -70,7 +60,7 @@ class BatchClient:
     async def results(self, intent: BatchIntended, batch_id: str) -> BatchResults:
         started = time.monotonic()
         while True:
-            steps = self.api(intent.api).poll(intent.address, batch_id)
+            steps = batch_api(intent.api).poll(intent.address, batch_id)
             if (results := await self._drive(intent, steps, self._provider.outage_s)) is not None:
                 if results.failure:
                     self._caller.scrub(results.failure)

@@ -20,6 +20,7 @@ from harness.study import Arm, Provider
 from harness.tariffs import worst_case
 from harness.wording import duration
 from providers.types import BatchResults, Failure, Reply
+from providers.wires import batch_api
 
 _MOST_LINES = 10_000  # an intent is one line of the log
 _MOST_OPEN = 20
@@ -89,7 +90,7 @@ class BatchLane:
         room_usd = self._context.budget.room_usd
         for slot in slots:
             arm, call = self._plan.study.arms[slot % self._plan.width], self._plan.call(slot)
-            api, worst = self._client.api(arm.form.api), worst_case(arm, len(call.request), batch=True)
+            api, worst = batch_api(arm.form.api), worst_case(arm, len(call.request), batch=True)
             if worst and (room_usd := room_usd - worst) < 0:
                 return list(groups.values()), worst
             calls = groups.setdefault(arm.model, (arm, []))[1]
@@ -139,7 +140,9 @@ class BatchLane:
             # Lines are keyed by content, so following every candidate can only find the right answers.
             ids = batch.ids or await self._client.find(intent, self._ledger.batch_ids)
             if len(ids) == 1 and not batch.ids:
-                await self._recorder.batch_event(BatchCreated(time.time(), intent.label, ids[0]))
+                await self._recorder.batch_event(
+                    BatchCreated(time.time(), intent.label, ids[0], guessed=True)
+                )
             results = [await self._client.results(intent, batch_id) for batch_id in ids]
         except BatchTrouble as trouble:
             name = batch.ids[0] if batch.ids else f"{intent.label}, which may have been created"
@@ -156,7 +159,8 @@ class BatchLane:
 
     async def _collect(self, batch: OpenBatch, results: list[BatchResults]) -> None:
         intent = batch.intent
-        lines = {name: line for result in results for name, line in result.lines.items()}
+        found = (pair for result in results for pair in result.lines.items())
+        lines = dict(sorted(found, key=lambda pair: isinstance(pair[1], Reply)))  # an answer beats a failure
         whole = next((result.failure for result in results if result.failure), None)
         for call in intent.calls:
             if (call.key, call.repeat) not in batch.collected:

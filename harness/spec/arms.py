@@ -15,6 +15,7 @@ from harness.spec.labels import DEFAULT_PROMPT, Draft, label_arms
 from harness.spec.providers import Host, limits_of, stated
 from harness.spec.types import ModelSpec, PromptSpec, Spec
 from harness.study import FREE, PROMPT_SLOT, Arm, Form, Pins, Pricing
+from harness.tariffs import tariff
 from harness.toml_file import Place, TomlFile
 from providers.catalog import describe_model
 from providers.local import request as local_request
@@ -54,7 +55,7 @@ class ArmMaker:
         host = self._hosts[provider]
         family, size = self._family_and_size(host, model, name)
         weights = None if host.vendor else self._weights(name)
-        price = model.price or host.settings.price or (FREE if not host.vendor or host.vendor.free else None)
+        pricing = _pricing(host, model)
         for effort in model.efforts or (None,):
             for prompt_name, prompt in self._prompts(model):
                 arm = Arm(
@@ -68,7 +69,7 @@ class ArmMaker:
                     variant=None,
                     form=self._pinned_form(host, model, effort, prompt, weights),
                     sample=model.sample,
-                    pricing=Pricing(name, price, host.vendor.price_id if host.vendor else None),
+                    pricing=pricing,
                     limits=self._limits(model.id),
                     weights=weights,
                     family=model.family or family,
@@ -129,6 +130,15 @@ class ArmMaker:
         return facts.family, facts.size
 
 
+def _pricing(host: Host, model: ModelSpec) -> Pricing:
+    price = model.price or host.settings.price or (FREE if not host.vendor or host.vendor.free else None)
+    listed = Pricing(model.name, None, host.vendor.price_id if host.vendor else None)
+    if price and price.search is None and model.web_search and (rates := tariff(listed)):
+        # A price for tokens alone does not make searches free.
+        price = msgspec.structs.replace(price, search=rates.worst_case(0, 0, 1000) - rates.worst_case(0, 0))
+    return msgspec.structs.replace(listed, stated=price)
+
+
 def _form(host: Host, model: ModelSpec, effort: str | None, prompt: PromptSpec, weights: str | None) -> Form:
     if host.vendor is None:
         return _local_form(model, effort, prompt, weights or "")
@@ -137,7 +147,7 @@ def _form(host: Host, model: ModelSpec, effort: str | None, prompt: PromptSpec, 
     )
     return Form(
         api=host.vendor.api,
-        body=_canonical(request.body),
+        body=_encoded(request.body),
         max_output_tokens=request.max_output_tokens,
         thinking=request.thinking,
         search_capped=request.search_capped,
@@ -160,7 +170,7 @@ def _local_form(model: ModelSpec, effort: str | None, prompt: PromptSpec, weight
     )
     return Form(
         api="local",
-        body=_canonical(body),
+        body=_encoded(body),
         max_output_tokens=body["max_tokens"],
         revision=_revision(weights),
         thinking=False,
@@ -173,8 +183,9 @@ def _revision(weights: str) -> str:
     return resolve_revision(weights)
 
 
-def _canonical(body: dict[str, object]) -> str:
-    text = orjson.dumps(body, option=orjson.OPT_SORT_KEYS).decode()
+def _encoded(body: dict[str, object]) -> str:
+    """Keys keep the order that they were built in: a model fills in a schema's fields in the order sent."""
+    text = orjson.dumps(body).decode()
     if text.count(PROMPT_SLOT) != 1:
         raise Unsupported(
             "id", f"'{PROMPT_SLOT}' is reserved. Remove it from this model's settings and prompts."

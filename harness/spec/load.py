@@ -11,7 +11,7 @@ from harness.prompts import DEFAULT_TEMPLATES
 from harness.questions.banks import BANK_NAMES, bank_prompts, load_bank
 from harness.questions.files import read_questions
 from harness.spec.arms import ArmMaker
-from harness.spec.providers import resolve_providers
+from harness.spec.providers import resolve_providers, with_time_to_think
 from harness.spec.types import QuestionsSpec, Spec
 from harness.store.folder import RunFolder
 from harness.store.manifest import Design, read_frame, read_manifest
@@ -40,7 +40,9 @@ def load_design(path: Path, folder: RunFolder, environment: Mapping[str, str]) -
         seed=spec.seed,
         repeats=spec.repeats,
         budget_usd=spec.budget_usd,
-        providers={arm.provider: hosts[arm.provider].provider for arm in arms},
+        providers={
+            name: with_time_to_think(hosts[name], arms) for name in dict.fromkeys(a.provider for a in arms)
+        },
         arms=arms,
         templates=templates,
     )

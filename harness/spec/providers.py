@@ -1,7 +1,7 @@
 """A spec's providers, resolved against the catalog and the environment."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -9,13 +9,15 @@ import msgspec
 
 from harness.errors import nearest
 from harness.spec.types import ModelSpec, ProviderSpec, Spec
-from harness.study import LOCAL, Provider
+from harness.study import LOCAL, Arm, Provider
 from harness.toml_file import TomlFile
 from providers.catalog import VENDOR_NAMES, Vendor, resolve_vendor
 from providers.types import Limits, Unsupported
 
 _STREAM_TIMEOUT_S = 3600
 _PLAIN_TIMEOUT_S = 600
+_IDLE_TIMEOUT_S = 300
+_SLOW_TOKENS_PER_S = 20
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _LOOKS_LIKE_A_KEY = re.compile(r"(?=.*[a-z])(?=.*[A-Z0-9]).{30,}")
 
@@ -50,6 +52,20 @@ def resolve_providers(file: TomlFile, spec: Spec, environment: Mapping[str, str]
         except Unsupported as error:
             raise file.error(("providers", name, error.key), str(error)) from None
     return hosts
+
+
+def with_time_to_think(host: Host, arms: Sequence[Arm]) -> Provider:
+    """Default timeouts never cut off a paid call that is only using its cap. A stream may think in silence."""
+    provider, forms = host.provider, [arm.form for arm in arms if arm.provider == host.provider.name]
+    whole_s = max(form.max_output_tokens for form in forms) / _SLOW_TOKENS_PER_S
+    silent_s = (
+        max(form.max_output_tokens * (form.thinking is not False) for form in forms) / _SLOW_TOKENS_PER_S
+    )
+    return msgspec.structs.replace(
+        provider,
+        timeout_s=host.settings.timeout_s or max(provider.timeout_s, whole_s),
+        idle_timeout_s=host.settings.idle_timeout_s or max(provider.idle_timeout_s, silent_s),
+    )
 
 
 def limits_of(settings: ProviderSpec | ModelSpec) -> Limits:
@@ -101,7 +117,7 @@ def _provider(name: str, settings: ProviderSpec, *, base_url: str, stream: bool)
         concurrency=settings.concurrency,
         limits=limits_of(settings),
         timeout_s=settings.timeout_s or (_STREAM_TIMEOUT_S if stream else _PLAIN_TIMEOUT_S),
-        idle_timeout_s=settings.idle_timeout_s,
+        idle_timeout_s=settings.idle_timeout_s or _IDLE_TIMEOUT_S,
         attempts=settings.attempts,
         outage_s=settings.outage_s,
     )

@@ -60,7 +60,7 @@ class ProviderSpec(VendorSettings, frozen=True, kw_only=True):
     input_tpm: PerMinute | None = None
     output_tpm: PerMinute | None = None
     timeout_s: Seconds | None = None
-    idle_timeout_s: Seconds = 300
+    idle_timeout_s: Seconds | None = None
     attempts: Annotated[int, Meta(ge=1, le=100)] = 6
     outage_s: Seconds = 6 * 3600
 

@@ -63,6 +63,7 @@ class BatchIntended(_Event, tag="batch_intent"):
 class BatchCreated(_Event, tag="batch_id"):
     label: str
     id: str
+    guessed: bool = False  # found in the vendor's list after the create call was cut off
 
 
 class BatchClosed(_Event, tag="batch_end"):

@@ -81,17 +81,26 @@ class Ledger:
             accounts.unused += slot is None
         if slot is None:
             return
-        index, before = slot % self.plan.width, self.states[slot]
-        accounts.arm_usd[index] += cost or 0.0
-        if before >= OK:  # the first answer stands
+        accounts.arm_usd[slot % self.plan.width] += cost or 0.0
+        if self.states[slot] >= OK:  # the first answer stands
             return
         if isinstance(event, Answered):
             state = _STATE_OF[judge(event.reply, self.plan.scale(slot))[0]]
         else:
             state = REJECTED if event.failure.verdict == "reject_prompt" else FAILED
+        self._move(slot, state)
+
+    def set_aside(self, slots: Iterable[int]) -> None:
+        """Leave open calls out of the plan."""
+        for slot in slots:
+            if self.states[slot] <= FAILED:
+                self._move(slot, UNPLANNED)
+
+    def _move(self, slot: int, state: int) -> None:
+        counts = self.counts[slot % self.plan.width]
+        counts[self.states[slot]] -= 1
+        counts[state] += 1
         self.states[slot] = state
-        self.counts[index][before] -= 1
-        self.counts[index][state] += 1
 
     def add_batch_event(self, event: BatchIntended | BatchCreated | BatchClosed) -> None:
         if isinstance(event, BatchIntended):
@@ -99,7 +108,8 @@ class Ledger:
         elif isinstance(event, BatchClosed):
             self.batches.pop(event.label, None)
         else:
-            self.batch_ids.add(event.id)
+            if not event.guessed:
+                self.batch_ids.add(event.id)
             if batch := self.batches.get(event.label):
                 batch.ids.append(event.id)
 

@@ -2,7 +2,6 @@
 
 from msgspec import structs
 
-from providers.catalog import Vendor
 from providers.types import BatchApi, Reply, Usage, Wire
 from providers.wires.chat import Chat
 from providers.wires.gemini import Gemini
@@ -22,17 +21,13 @@ def wire(api: str) -> Wire:
     return _WIRES[api]
 
 
-def batch_api(vendor: Vendor) -> BatchApi | None:
-    """The vendor's batch API, if it has one."""
+def batch_api(api: str) -> BatchApi:
+    """The batch API that goes with a format. Whether a vendor offers it is `Vendor.has_batch_api`."""
     from providers.batches import anthropic, gemini, openai
 
-    if not vendor.has_batch_api:
-        return None
-    if vendor.api == "messages":
+    if api == "messages":
         return anthropic.AnthropicBatches()
-    if vendor.api == "gemini":
-        return gemini.GeminiBatches()
-    return openai.OpenAiBatches(wire(vendor.api))
+    return gemini.GeminiBatches() if api == "gemini" else openai.OpenAiBatches(wire(api))
 
 
 def join(earlier: Reply, later: Reply) -> Reply:

@@ -21,7 +21,7 @@ class Client:
     def __init__(self, server, model_id, settings):
         name, self.model = model_id.split("/")
         self.vendor, self.url, self.key = vendor_of(name, **settings), server.base_url(name), KEYS[name]
-        self.api = batch_api(self.vendor)
+        self.api = batch_api(self.vendor.api)
         self.body = encoded(request_for(model_id, "low", settings).body)
 
     def send(self, request):
@@ -98,7 +98,7 @@ def test_an_old_anthropic_batch_of_the_same_size_is_no_candidate(server):
     ],
 )
 def test_a_batch_that_fails_whole_says_why(name, state):
-    results = drive(batch_api(vendor_of(name)).poll("http://127.0.0.1", "b"), lambda _: encoded(state))
+    results = drive(batch_api(vendor_of(name).api).poll("http://127.0.0.1", "b"), lambda _: encoded(state))
     assert results.lines == {} and isinstance(results.failure, Failure)
     assert "Queue is full" in results.failure.message
 
@@ -114,11 +114,11 @@ def test_a_batch_that_fails_whole_says_why(name, state):
 def test_paid_results_that_cannot_be_read_are_not_taken_for_none(name, state):
     bodies = iter([encoded(state), b"<html>Sign in</html>"])
     with pytest.raises(ValueError, match="cannot be read"):
-        drive(batch_api(vendor_of(name)).poll("http://127.0.0.1", "b"), lambda _: next(bodies))
+        drive(batch_api(vendor_of(name).api).poll("http://127.0.0.1", "b"), lambda _: next(bodies))
 
 
 def test_only_vendors_with_a_batch_api_offer_one():
     custom = {"base_url": "http://127.0.0.1"}
-    assert not any(batch_api(vendor_of(name)) for name in ("deepseek", "openrouter", "ollama"))
-    assert batch_api(vendor_of("lab", **custom)) is None
-    assert batch_api(vendor_of("lab", like="openai", api="chat", **custom))
+    assert not any(vendor_of(name).has_batch_api for name in ("deepseek", "openrouter", "ollama"))
+    assert not vendor_of("lab", **custom).has_batch_api
+    assert vendor_of("lab", like="openai", api="chat", **custom).has_batch_api

@@ -108,7 +108,7 @@ def test_recorded_streams_read_the_same_however_they_are_cut(recordings, longest
 def test_recorded_batches_take_the_recorded_steps_to_the_expected_results(recordings, name):
     _, exchanges, expected = recordings[f"{name}/batch"]
     vendor, left = vendor_of(name), exchanges[::-1]
-    api = batch_api(vendor)
+    api = batch_api(vendor.api)
 
     def send(request):
         exchange = left.pop()
