@@ -8,10 +8,10 @@ from pathlib import Path
 @dataclass(frozen=True)
 class TableOptions:
     """
-    columns: our name to the table's, as in {"value": "estimate"}.
+    columns: our name to the table's, as in {"value": "estimate"}; "" ignores the table's own column.
     arm_columns: the columns that together define an arm.
     where: keep the rows whose column holds one of the values.
-    questions: a question table that supplies texts, truths and templates by id.
+    questions: a question table that supplies texts, truths and templates, by id or else by text.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)

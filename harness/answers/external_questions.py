@@ -41,11 +41,8 @@ def _looked_up(frame: pl.DataFrame, table: Table, questions: Table) -> pl.DataFr
     """`frame` with what the question table states, which overrides it."""
     other_columns(questions)
     known = columns.identified(columns.stated(questions))
-    by = (
-        "question_id"
-        if "question_id" in table and ("question_id" in questions or "question" not in table)
-        else "question"
-    )
+    by_id = "question_id" in table and ("question_id" in questions or "question" not in table)
+    by = "question_id" if by_id else "question"
     if by not in table or known[by].is_null().all():
         raise InputError(
             f"{table.source} and {questions.source} share no column of ids or of question texts. "

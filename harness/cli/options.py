@@ -18,7 +18,7 @@ Columns = Annotated[
     typer.Option(
         "--column",
         metavar="OURS=YOURS",
-        help="Read a column under another name, as in value=estimate. Repeatable.",
+        help="Read a column under another name, as in value=estimate, or ignore one, as in n=. Repeatable.",
         rich_help_panel=_PANEL,
     ),
 ]
@@ -50,7 +50,7 @@ def table_options(
         wanted.setdefault(column, []).append(value)
     return TableOptions(
         columns=dict(_pairs("--column", columns)),
-        arm_columns=[name.strip() for name in arm_columns.split(",")] if arm_columns else (),
+        arm_columns=[name.strip() for name in (arm_columns or "").split(",") if name.strip()],
         where=wanted,
         questions=questions,
     )

@@ -99,7 +99,7 @@ def _nearly(header: str, ours: str) -> bool:
 
 
 def _free_name(name: str, table: Table) -> str:
-    if key(name) not in _OURS and not re.fullmatch(r"\*|\^.*\$", name):  # polars takes those for patterns
+    if key(name) not in _OURS:
         return name
     name = f"user_{name}"
     while name in table.names:

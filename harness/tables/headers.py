@@ -52,7 +52,7 @@ class Wanted:
     def choose(self, header: Sequence[str], source: str) -> dict[int, str]:
         """The position and name of each column to read. An unnamed one is called after its position."""
         limits.COLUMNS.check(len(header), source)
-        names = {index: cell.strip() or unnamed(index) for index, cell in enumerate(header)}
+        names = {index: _literal(cell.strip()) or unnamed(index) for index, cell in enumerate(header)}
         if self.columns is not None:
             keys = set(map(key, self.columns))
             names = {index: name for index, name in names.items() if key(name) in keys}
@@ -67,6 +67,11 @@ class Wanted:
                     "Rename or remove one."
                 )
         return names
+
+
+def _literal(name: str) -> str:
+    """polars takes `*` and `^...$` for patterns. A space after them stops that, and `key` ignores it."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def unnamed(index: int) -> str:

@@ -166,24 +166,27 @@ class Table:
             return values
         both = readings(_without(cells, absent := _is_missing(cells, missing)))
         values = both["point"].fill_null(both["comma"]).alias(cells.name)
-        self.refuse_cells(
-            name,
-            values.is_null() & ~absent,
-            "is not a number. Write a plain number, or leave it blank.",
-        )
+        complaint = "is not a number. Write a plain number, or leave it blank."
+        self.refuse_cells(name, values.is_null() & ~absent, complaint)
         doubtful = both["point"] != both["comma"]
         if not doubtful.any():
             return values
-        marks = marks_shown(both) or self._marks_in_file
-        if (
-            self.decimal_point
-            and not marks_shown(both)
-            and not cells.filter(doubtful).str.contains("[,，]").any()
-        ):
-            marks = set() if marks == {"comma"} else {"point"}  # other columns can only put 1.234 in doubt
-        if len(marks) != 1:
-            self.refuse(doubtful, lambda at: _two_readings(cells, at, both))
-        return both[marks.copy().pop()].fill_null(values).alias(cells.name)
+        if mark := self._decimal_mark(marks_shown(both), cells.filter(doubtful)):
+            return both[mark].fill_null(values).alias(cells.name)
+        index = doubtful.arg_true()[0]
+        small, large = sorted(both.row(index), key=abs)
+        raise self.error(
+            index,
+            f"{quoted(cells[index])} in '{cells.name}' could be {large:.0f} or {small:.4f}, and no other "
+            "cell settles which. Write it in one of those two ways.",
+        )
+
+    def _decimal_mark(self, in_column: set[Mark], doubtful: pl.Series) -> Mark | None:
+        """How to read the cells that have two readings, if their column or else the file shows it."""
+        marks = in_column or self._marks_in_file
+        if self.decimal_point and not in_column and not doubtful.str.contains("[,，]").any():
+            return None if marks == {"comma"} else "point"  # other columns can only put 1.234 in doubt
+        return next(iter(marks)) if len(marks) == 1 else None
 
     @cached_property
     def _marks_in_file(self) -> set[Mark]:
@@ -226,11 +229,3 @@ def _points_are_plain(cells: pl.Series, values: pl.Series) -> bool:
     """The quick check for clean columns: no cell has a point, or an early one shows it to be decimal."""
     pointed = cells.filter(cells.str.contains(".", literal=True) & values.is_not_null())
     return pointed.is_empty() or not pointed.head(1000).str.contains(TWO_READINGS).all()
-
-
-def _two_readings(cells: pl.Series, index: int, both: pl.DataFrame) -> str:
-    small, large = sorted(both.row(index), key=abs)
-    return (
-        f"{quoted(cells[index])} in '{cells.name}' could be {large:.0f} or {small:.4f}, and no other cell "
-        "settles which. Write it in one of those two ways."
-    )

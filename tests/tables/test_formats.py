@@ -97,7 +97,7 @@ def test_typed_columns_keep_their_values(tmp_path):
     frame = pl.DataFrame({"id": [7.0, None], "x": [1.234, math.nan], "*": ["a", "b"], "^x$": [[1], [2]]})
     frame.write_parquet(path := tmp_path / "table.parquet")
     for table in (read_table(path), as_table(frame)):
-        assert table.names == frame.columns
+        assert (table.text("*")[0], table.text("^x$")[0]) == ("a", "[1]")
         assert table.text("id").to_list() == ["7", None]
         assert table.numbers("x").to_list() == [1.234, None]
 
