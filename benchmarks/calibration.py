@@ -117,7 +117,7 @@ def _cells(tested: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
 
 
 def speed() -> None:
-    shapes = [(400, 1, 2), (1_000_000, 1, 30), (1_000, 1_000, 30), (100, 10_000, 30)]
+    shapes = [(400, 1, 2), (1_000_000, 1, 30), (555, 1_800, 30), (100, 10_000, 30)]  # 555 is the worst case
     columns = ["dataset", "model", "question_id", "kind", "template", "min", "value", "lower", "upper"]
     for questions, groups, seconds in shapes:
         with tempfile.TemporaryDirectory() as scratch:

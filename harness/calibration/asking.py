@@ -17,6 +17,7 @@ from harness.study import Study
 from stats.conformal import known_needed
 
 _PERCENT_WORDS = re.compile(r"%|per ?cent|share|proportion|prevalence", re.IGNORECASE)
+_UNIT_FIELD = re.compile(r"( in )?\{unit\}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,8 @@ def ask(
     """
     from harness.runner import ask_study
 
+    if re.search("[\ud800-\udfff]", f"{question}{kind}{unit}{template}{dataset}{arm}"):
+        raise InputError("The question or an option is not valid UTF-8. Type it again.")
     saved = Calibration.load(calibration)
     if saved.study is None:
         raise InputError(
@@ -124,7 +127,10 @@ def _new_question(text: str, stated: dict[str, Any], rows: pl.DataFrame) -> pl.D
         terms = {}
     if set(rows["kind"]) == {"percent"} and "unit" not in stated and _PERCENT_WORDS.search(text):
         terms["kind"] = "percent"
-    new = read_questions(pl.DataFrame([{"question": text} | terms | stated]), dataset=rows["dataset"][0])
+    try:
+        new = read_questions(pl.DataFrame([{"question": text} | terms | stated]), dataset=rows["dataset"][0])
+    except InputError as error:  # its place, a table's row, means nothing here
+        raise InputError(str(error).partition(": ")[2]) from None
     return new.with_columns(question_id=pl.lit(same["question_id"][0])) if same.height else new
 
 
@@ -147,19 +153,20 @@ def _refuse_uncovered(new: pl.DataFrame, known: pl.DataFrame, study: Study) -> N
 
 def _prompts(questions: pl.DataFrame, study: Study, override: str | None) -> set[str]:
     """The questions' prompts, apart from their own words. Naming the unit does not make another prompt."""
-    prompts = render(questions.with_columns(question=pl.lit("")), study.templates, override)
-    units = questions["unit"].fill_null("\0")
-    return {
-        prompt.replace(f" in {unit}", "").replace(unit, "")
-        for prompt, unit in zip(prompts, units, strict=True)
+    templates = {
+        dataset: {sort: _UNIT_FIELD.sub("", text) for sort, text in own.items()}
+        for dataset, own in study.templates.items()
     }
+    override = override and _UNIT_FIELD.sub("", override)
+    return set(render(questions.with_columns(question=pl.lit("")), templates, override))
 
 
 def _differences(new: pl.DataFrame, known: pl.DataFrame) -> list[str]:
     question = new.row(0, named=True)
     notes = []
-    if question["template"] is not None and question["template"] not in known["template"]:
-        notes.append("No known question has this template, so nothing was learnt about its offset.")
+    family = new.select("kind", "unit", "template")
+    if question["template"] is not None and family.row(0) not in known.select(family.columns).rows():
+        notes.append("No known question has this template and unit, so nothing was learnt about its offset.")
     units = set(known.filter(kind=question["kind"])["unit"])
     if question["kind"] != "percent" and question["unit"] not in units:
         asked = f"in {question['unit']}" if question["unit"] else "without --unit"

@@ -80,12 +80,13 @@ def _answer(row: Row) -> list[str]:
 
 def _show_evidence(calibration: Calibration, console: Console) -> None:
     def cells(group: Row) -> list[object]:
-        verdict = {True: "yes", False: "no", None: ""}[group["beats_baseline"]]
+        ratio = group["baseline_ratio"]
+        verdict = "" if ratio is None else "yes" if ratio < 0.9 else "barely" if ratio < 1 else "no"
         return [
             *(group[name] for name in ("dataset", "arm", "n_known")),
             f"{whole_percent(group['raw_coverage'])} → {whole_percent(group['coverage'])}",
             f"{hundredths(group['raw_width'])} → {hundredths(group['width'])}",
-            f"{hundredths(group['baseline_ratio'])} {verdict}",
+            f"{hundredths(ratio)} {verdict}",
         ]
 
     headings = ["dataset", "arm", "known", "coverage", "width", "beats\nbaseline"]

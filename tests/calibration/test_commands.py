@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness.calibration import Calibration
+from harness.cli.app import app
 from harness.errors import InputError
 from tests.calibration.domains import hide, simulate
 from tests.servers.chat import ChatServer
@@ -72,27 +73,35 @@ def test_calibrate_is_unbounded_below_19_known_answers_and_says_what_to_do(cli, 
     assert table.select(BOUNDS).rows() == [("-inf", "inf")] * 19 + [(None, None)]
 
 
-def test_priors_print_only_code_and_fail_if_there_is_none(cli, spec):
+def test_priors_print_only_code_and_fail_if_there_is_none(cli, spec, capsys):
     done = cli("priors", "spec.toml", "--format", "json", "--pool", "--level", "0.8")
     assert [prior["question_id"] for prior in json.loads(done.stdout)["priors"]] == ["c28", "c29"]
     assert "fitted central 80%" in done.stderr
-    done = cli("priors", "spec.toml", "--format", "stan", "--pool", "--level", "0.99", status=2)
-    assert not done.stdout
-    assert "No prior for c28: too few" in done.stderr and "add 71 more" in done.stderr
+    with pytest.raises(InputError, match="no question could be given a prior"):
+        app(["priors", str(spec), "--format", "stan", "--pool", "--level", "0.99"])
+    out, err = capsys.readouterr()
+    assert not out
+    assert "No prior for c28: too few" in err and "add 71 more" in err
 
 
 @pytest.mark.parametrize(
-    ("source", "option", "victim"),
+    "command",
     [
-        ("runs/spec", "--out", "crates.csv"),
-        ("spec.toml", "--out", "runs/spec/log.jsonl"),
-        ("spec.toml", "--save", "runs/../spec.toml"),
+        "calibrate runs/spec --out crates.csv",
+        "calibrate spec.toml --diagnostics runs/spec/log.jsonl",
+        "calibrate spec.toml --save runs/../spec.toml",
+        "calibrate answers.csv --out answers.csv",
+        "priors answers.csv --format json --out answers.csv",
     ],
 )
-def test_an_input_is_never_overwritten(cli, spec, source, option, victim):
-    before = (spec.parent / victim).read_bytes()
-    assert "would overwrite" in cli("calibrate", source, option, victim, status=2).stderr
-    assert (spec.parent / victim).read_bytes() == before
+def test_an_input_is_never_overwritten(spec, monkeypatch, command):
+    monkeypatch.chdir(spec.parent)
+    simulate(5).write_csv("answers.csv")
+    victim = spec.parent / command.split()[-1]
+    before = victim.read_bytes()
+    with pytest.raises(InputError, match="would overwrite"):
+        app(command.split())
+    assert victim.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -123,7 +132,7 @@ def test_a_known_question_is_not_calibrated_on_its_own_truth(spec):
 
 
 def test_ask_logs_its_calls_pays_once_and_names_the_domain(cli, spec, server):
-    cli("calibrate", "spec.toml", "--save", "saved.json")
+    app(["calibrate", str(spec), "--save", str(spec.with_name("saved.json"))], standalone_mode=False)
     assert "planted" not in spec.with_name("saved.json").read_text("utf-8")
     before = server.counts()["requests"]
     first, again = (cli("ask", NEW, "--calibration", "saved.json", "--unit", "kg").stdout for _ in range(2))
@@ -140,7 +149,8 @@ def test_ask_logs_its_calls_pays_once_and_names_the_domain(cli, spec, server):
         ({}, {"unit": "%", "template": "t1"}, "covers only the kind number"),
         ({}, {"dataset": "boxes"}, "no dataset 'boxes'"),
         ({}, {"arm": "lab/three"}, "no arm 'lab/three'"),
-        ({}, {"min": 5, "max": 1}, "min"),
+        ({}, {"min": 5, "max": 1}, r"^min \(5\) must be below"),
+        ({}, {"unit": "\udcb5g"}, "UTF-8"),
         ({"pool": True}, {"arm": "lab/one"}, "pools its arms"),
         ({"level": 0.99}, {}, "add 71 more"),
     ],
@@ -158,6 +168,13 @@ def test_ask_refuses_a_prompt_that_no_known_question_had(spec):
     path.write_text(json.dumps(document), "utf-8")
     with pytest.raises(InputError, match="a prompt that no known question"):
         harness.ask(NEW, path)
+
+
+@pytest.mark.parametrize("unit", ["m", None])
+def test_another_unit_is_not_another_prompt_but_is_pointed_out(spec, unit):
+    asked = harness.ask(NEW, saved(spec), unit=unit)
+    assert asked.table["calibrated_upper"].count() == 2
+    assert "same domain?" in asked.notes[0]
 
 
 def test_a_pooled_interval_waits_for_every_arm(spec, server):

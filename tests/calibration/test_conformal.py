@@ -159,6 +159,13 @@ def test_a_unit_slip_barely_widens_the_other_intervals(spread, factor):
     assert after < 1.5 * before
 
 
+@pytest.mark.parametrize("spread", [0.1, 0.5, 1.5])
+def test_anchored_is_narrower_than_the_paper_however_far_subgroups_differ(spread):
+    answers = simulate(31, datasets=100, spread=spread)
+    ours, papers = (diagnose(calibrate(answers, method=method))["width"] for method in ("anchored", "paper"))
+    assert (ours / papers).median() < 1
+
+
 def test_a_change_of_unit_or_sign_carries_through():
     answers = simulate(40).drop("min", "max", "kind")
     mirrored = answers.with_columns(pl.col("value", "lower", "upper", "truth") * -1e6)
