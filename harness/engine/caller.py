@@ -25,5 +25,5 @@ class Fleet(Protocol):
     def ceilings(self, providers: Sequence[Provider]) -> dict[str, int]:
         """The most calls that each provider may have open."""
 
-    def caller(self, provider: Provider, key: str | None) -> Caller:
-        """Call it on the event loop."""
+    async def caller(self, provider: Provider, key: str | None) -> Caller:
+        """Returns once calls can go out at once."""

@@ -30,7 +30,7 @@ class Here:
             ceilings[LOCAL] = local_ceiling(self._local_arms)
         return ceilings
 
-    def caller(self, provider: Provider, key: str | None) -> Caller:
+    async def caller(self, provider: Provider, key: str | None) -> Caller:
         return make_caller(provider, key)
 
 

@@ -1,9 +1,9 @@
 """Calls made by workers on a Ray cluster. The plan, limits, retries, budget and log stay in the driver."""
 
 import asyncio
+import contextlib
 import itertools
 import math
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +33,10 @@ class _Setup(msgspec.Struct):
 _Order = tuple[int, str, bytes, int]  # number, arm, request, repeat
 _Done = tuple[int, Reply | None, Failure | None, Limits | None]  # number, then a reply or a failure
 _encode = msgspec.msgpack.encode
+
+
+def _no_worker() -> Outcome:
+    return Failure("unreachable", "the Ray cluster has no worker to give"), None
 
 
 class _Worker:
@@ -77,13 +81,13 @@ class RayCaller:
         self._chunker = Chunker()
         self._numbers = itertools.count()
         self._live = 0
-        self._last_heard = time.monotonic()
+        self.staffed = asyncio.Event()
         self._tasks = [asyncio.create_task(self._keep_a_worker()) for _ in range(workers)]
-        self._tasks.append(asyncio.create_task(self._fail_when_deserted()))
         self._workers = workers
 
     async def call(self, arm: Arm, request: bytes, repeat: int) -> Outcome:
-        return await self._chunker.submit(arm, request, repeat)
+        # Calls that queued for a worker would reach the vendor in one burst, whatever their limit.
+        return await self._chunker.submit(arm, request, repeat) if self._live else _no_worker()
 
     async def aclose(self) -> None:
         for task in self._tasks:
@@ -108,19 +112,21 @@ class RayCaller:
 
     async def _use(self, worker: Any, open_calls: dict[int, Waiting]) -> None:
         self._live += 1
+        self.staffed.set()
         room = asyncio.Event()
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._feed(worker, open_calls, room))
                 while True:
                     payload = await asyncio.wait_for(worker.collect.remote(), _SILENT_WORKER_S)
-                    self._last_heard = time.monotonic()
                     for number, reply, failure, limits in msgspec.msgpack.decode(payload, type=list[_Done]):
                         if result := reply or failure:
                             open_calls.pop(number).resolve((result, limits))
                     room.set()
         finally:
             self._live -= 1
+            for call in () if self._live else self._chunker.take_all():
+                call.resolve(_no_worker())
 
     async def _feed(self, worker: Any, open_calls: dict[int, Waiting], room: asyncio.Event) -> None:
         # A local worker's share is what it can compute at once; an HTTP worker's grows when others are lost.
@@ -140,14 +146,6 @@ class RayCaller:
                 )
             )
 
-    async def _fail_when_deserted(self) -> None:
-        """Calls must not wait unseen for a worker that never comes."""
-        while True:
-            await asyncio.sleep(_POLL_S)
-            if time.monotonic() - self._last_heard > _SILENT_WORKER_S:
-                for call in self._chunker.take_all():
-                    call.resolve((Failure("unreachable", "the Ray cluster has no worker to give"), None))
-
 
 class RayFleet:
     def __init__(self, arms: Sequence[Arm], cpus: int) -> None:
@@ -157,13 +155,16 @@ class RayFleet:
     def ceilings(self, providers: Sequence[Provider]) -> dict[str, int]:
         return {provider.name: self._ceiling(provider) for provider in providers}
 
-    def caller(self, provider: Provider, key: str | None) -> Caller:
+    async def caller(self, provider: Provider, key: str | None) -> Caller:
         ceiling = self._ceiling(provider)
         workers = (
             self._cpus if provider.name == LOCAL else min(self._cpus, math.ceil(ceiling / _CALLS_PER_WORKER))
         )
         arms = [arm for arm in self._arms if arm.provider == provider.name]
-        return RayCaller(_Setup(provider, arms, key), workers, ceiling)
+        caller = RayCaller(_Setup(provider, arms, key), workers, ceiling)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(caller.staffed.wait(), _SILENT_WORKER_S)
+        return caller
 
     def _ceiling(self, provider: Provider) -> int:
         return local_ceiling(self._arms) * self._cpus if provider.name == LOCAL else wanted_ceiling(provider)

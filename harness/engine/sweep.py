@@ -111,7 +111,7 @@ class Sweep:
                 if provider.batch:
                     await batches.run(open_slots)
                     return
-            caller = _closing(self._fleet.caller(provider, self._keys[provider.name]), stack)
+            caller = _closing(await self._fleet.caller(provider, self._keys[provider.name]), stack)
             self._lanes.append(lane := Lane(self._context, provider, caller, ceiling))
             if batches is None:
                 await lane.run(open_slots())
