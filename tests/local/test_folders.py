@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from providers.local.files import check_installed, prepare, resolve_revision
-from providers.local.model import LocalModel
 from providers.types import Unsupported
-from tests.local.tiny import CONFIG, body, prepared, random_tensors, write_model, write_reciter
+from tests.local.tiny import CONFIG, answer, prepared, random_tensors, write_model, write_reciter
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -21,10 +20,6 @@ def refusal(source):
     assert raised.value.key == "id"
     assert str(source) in str(raised.value)
     return str(raised.value).replace(str(source), "")
-
-
-def answer(folder):
-    return LocalModel(folder, 1).generate([(body("Q"), 0)])[0].text
 
 
 @pytest.fixture

@@ -13,9 +13,8 @@ import pytest
 from huggingface_hub import constants
 
 from providers.local.files import resolve_revision
-from providers.local.model import LocalModel
 from providers.types import Unsupported
-from tests.local.tiny import CONFIG, body, prepared, write_model, write_reciter
+from tests.local.tiny import CONFIG, answer, prepared, write_model, write_reciter
 
 MODEL = "lab/tiny"
 
@@ -70,10 +69,6 @@ def hub(tmp_path, monkeypatch, cache):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
-
-
-def answer(folder):
-    return LocalModel(folder, 1).generate([(body("Q"), 0)])[0].text
 
 
 def test_a_model_is_fetched_once_with_progress_and_then_needs_no_hub(hub, cache, capsys, monkeypatch):

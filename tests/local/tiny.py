@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from providers.local.files import prepare, resolve_revision
+from providers.local.model import LocalModel
 from providers.local.request import build_request
 from providers.types import Conversation
 
@@ -32,8 +33,7 @@ CONFIG = {
 DTYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16, "I8": np.int8}
 
 
-def random_tensors(config=CONFIG, seed=0):
-    random = np.random.default_rng(seed)
+def tensor_shapes(config):
     vocabulary, hidden, wide = config["vocab_size"], config["hidden_size"], config["intermediate_size"]
     size = config.get("head_dim") or hidden // config["num_attention_heads"]
     queries, keys = size * config["num_attention_heads"], size * config["num_key_value_heads"]
@@ -53,11 +53,16 @@ def random_tensors(config=CONFIG, seed=0):
         shapes |= {f"model.layers.{index}.{name}": shape for name, shape in layer.items()}
     if not config["tie_word_embeddings"]:
         shapes["lm_head"] = (vocabulary, hidden)
+    return {f"{name}.weight": shape for name, shape in shapes.items()}
+
+
+def random_tensors(config=CONFIG):
+    random = np.random.default_rng(0)
     return {
-        f"{name}.weight": random.normal(0, shape[1] ** -0.5, shape)
+        name: random.normal(0, shape[1] ** -0.5, shape)
         if len(shape) == 2
         else random.uniform(0.5, 1.5, shape)
-        for name, shape in shapes.items()
+        for name, shape in tensor_shapes(config).items()
     }
 
 
@@ -90,6 +95,10 @@ def write_model(folder, config=CONFIG, tensors=None, *, dtype="F32", shards=1, t
 
 def prepared(model):
     return prepare(str(model), resolve_revision(str(model)))
+
+
+def answer(folder):
+    return LocalModel(folder, 1).generate([(body("Q"), 0)])[0].text
 
 
 def body(prompt, *, system=None, examples=(), temperature=None, cap=12):
