@@ -56,6 +56,16 @@ def import_ms() -> float:
     return 1000 * min(float(measure(sys.executable, "-c", script).output) for _ in range(5))
 
 
+def show_growth(*sizes: int) -> None:
+    """The worst hostile shapes, between two sizes that differ tenfold."""
+    costs = {piece: [cpu_s(piece * (size // len(piece)) + "x") for size in sizes] for piece in HOSTILE}
+    slowest = max(costs, key=lambda piece: costs[piece][1])
+    show(f"slowest hostile text of {sizes[1]:,} characters: {slowest[:16]!r}", costs[slowest][1], "s")
+    growth = {piece: large / small for piece, (small, large) in costs.items() if small > 0.002}
+    steepest = max(growth, key=growth.__getitem__)
+    show(f"steepest growth from {sizes[0]:,} characters: {steepest[:16]!r}", growth[steepest], "x", most=20)
+
+
 def main() -> None:
     show("import, once msgspec is loaded", import_ms(), "ms", most=15)
     show("first reply that needs the grammar", 1000 * cpu_s(PARAGRAPH), "ms")
@@ -67,15 +77,8 @@ def main() -> None:
         text = PARAGRAPH * paragraphs + "41, 38, 44"
         show(f"prose of {len(text):,} characters, per KB", 1e6 * cpu_s(text, 100) / len(text), "ms", most=1)
 
-    costs = {}
-    for piece in HOSTILE:
-        small, large = (piece * (size // len(piece)) + "x" for size in (100_000, 1_000_000))
-        costs[piece] = cpu_s(small, 2), cpu_s(large)
-    slowest = max(costs, key=lambda piece: costs[piece][1])
-    show(f"slowest of {len(costs)} hostile megabytes: {slowest[:24]!r}", costs[slowest][1], "s")
-    growth = {piece: large / small for piece, (small, large) in costs.items() if large > 0.05}
-    steepest = max(growth, key=growth.__getitem__)
-    show(f"steepest growth from 100 KB to 1 MB: {steepest[:24]!r}", growth[steepest], "x", most=20)
+    show_growth(1_900, 19_000)  # within the limit on numbers, so that all of the grammar runs
+    show_growth(100_000, 1_000_000)
 
 
 if __name__ == "__main__":

@@ -184,6 +184,11 @@ def test_a_huge_number_is_not_read_in_part_or_as_infinity(form, huge):
     assert parse_reply(form.format(huge), Scale("number")).outcome == "unreadable"
 
 
+def test_a_reply_stuck_in_a_loop_of_numbers_is_refused():
+    assert parse_reply("It was 7 then. " * 9997 + "\n2, 1, 3", PERCENT).value == 2
+    assert parse_reply("It was 7 then. " * 9998 + "\n2, 1, 3", PERCENT).reason == Reason.TOO_MANY
+
+
 def test_the_callers_decimal_precision_changes_nothing():
     with decimal.localcontext(prec=2):
         assert parse_reply("$118.25k ± 1.5k", Scale("number", "USD")).lower == 116_750

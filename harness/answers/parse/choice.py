@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 
 from harness.answers.parse.amounts import EXACT, asked, in_asked_unit
 from harness.answers.parse.candidates import Candidate, find_candidates
@@ -11,14 +12,19 @@ from harness.answers.parse.reply import Reply, Standing
 from harness.answers.parse.tokens import tokenize
 from harness.answers.parse.types import Reading, Reason, Scale
 
+MOST_NUMBERS = 10_000  # runs of digits; a reply with more is a model stuck in a loop
+_DIGITS = re.compile(r"\d+")
+
 # What comes before a guess in a reply that also refuses or asks: nothing, or "I cannot..., but".
 _GUESSES_ANYWAY = re.compile(r"\A\nr?\Z|[RA][^.\n]*B[wr]{0,6}\Z")
 
 
 def read_answer(text: str, scale: Scale) -> Reading:
     """Reads a reply that is free of thinking by the full grammar."""
-    question = asked(scale)
-    reply = Reply(tokenize(plain_text(text), question), question)
+    question, text = asked(scale), plain_text(text)
+    if any(islice(_DIGITS.finditer(text), MOST_NUMBERS, None)):
+        return Reason.TOO_MANY.reading()
+    reply = Reply(tokenize(text, question), question)
     candidates = find_candidates(reply)
     chosen = _choose(candidates, reply) if candidates else _why_none(reply)
     if isinstance(chosen, Reason):
@@ -29,10 +35,8 @@ def read_answer(text: str, scale: Scale) -> Reading:
 
 def _choose(candidates: list[Candidate], reply: Reply) -> Candidate | Reason:
     """The candidate of the highest standing, unless a peer or an afterthought says otherwise."""
-    if candidates[0].standing >= Standing.STATED and _opening_word(candidates[0], reply) != "if":
-        candidates = [
-            each for each in candidates if _opening_word(each, reply) != "if"
-        ]  # alternatives offered
+    if candidates[0].standing >= Standing.STATED and not _is_offer(candidates[0], reply):
+        candidates = [each for each in candidates if not _is_offer(each, reply)]
     top = max(each.standing for each in candidates)
     leaders = [each for each in candidates if each.standing == top]
     sound = [each for each in leaders if each.fault is None]
@@ -45,9 +49,8 @@ def _choose(candidates: list[Candidate], reply: Reply) -> Candidate | Reason:
     rivals = leaders + [each for each in candidates if each.value > best.value and _is_afterthought(each)]
     if top < Standing.FINAL and _is_one_case(best, reply):
         rivals += [each for each in candidates if _is_one_case(each, reply)]
-    if any(_contradicts(each, best) for each in rivals if each is not best) or any(
-        _overrules(at, best, reply) for at in reply.free
-    ):
+    is_contradicted = any(_contradicts(each, best) for each in rivals if each is not best)
+    if is_contradicted or any(_overrules(at, best, reply) for at in reply.free):
         return Reason.SEVERAL
     is_quoted = top == Standing.MENTIONED and "Q" in reply.sentence_before(best.value)
     return Reason.REFUSED if is_quoted and "R" in reply.shape and "M" not in reply.shape else best
@@ -65,22 +68,22 @@ def _is_afterthought(later: Candidate) -> bool:
     return later.standing >= Standing.STATED or (later.form.value is not None and later.fault is None)
 
 
-def _opening_word(candidate: Candidate, reply: Reply) -> str:
-    return "".join(reply.texts[_lead(candidate, reply)][:1])
-
-
 def _lead(candidate: Candidate, reply: Reply) -> slice:
     """The candidate's sentence up to the candidate, or the heading that introduces it."""
     at = min(candidate.value, candidate.form.start)
     return slice(reply.sentence_start(at - 2 if reply.before(at).endswith(":\n") else at), at)
 
 
+def _is_offer(candidate: Candidate, reply: Reply) -> bool:
+    """Whether the candidate answers another question: "If you meant..."."""
+    return reply.texts[_lead(candidate, reply)][:2] == ["if", "you"]
+
+
 def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
     """Whether the candidate answers for one group or on one condition: "For men, ..." or "Women: ..."."""
-    lead = reply.shape[_lead(candidate, reply)]
-    return "Q" not in lead and (
-        _opening_word(candidate, reply) in ("for", "among", "if") or lead.rstrip() == "w:"
-    )
+    lead = _lead(candidate, reply)
+    shape, first_word = reply.shape[lead], reply.texts[lead.start]
+    return "Q" not in shape and (first_word in ("for", "among", "if") or shape.rstrip() == "w:")
 
 
 def _contradicts(other: Candidate, best: Candidate) -> bool:

@@ -17,7 +17,7 @@ _ONE_NUMBER = r"(?P<number>N)(?!\*|[-/]\(?N|\(N\)=|\)?:N|N[^.]|,N(?![-wCV]))"
 
 _NAMES = r"[VLU](?:[,/]?C?[VLU]){2}"
 _LIST = re.compile(
-    rf"(?:(?P<names>{_NAMES})[S()]{{0,4}}[:=]?\n?\(?)?"
+    rf"(?=[VLUN])(?:(?P<names>{_NAMES})[S()]{{0,4}}[:=]?\n?\(?)?"
     r"(?:(?<![*/±Nx])(?<![Nx]-)(?P<row>N(?:w{0,4}[,/]?[Nx])++)"
     r"|(?<=\n)(?P<column>N(?:w{0,3},?\n[Nx](?=w{0,3}[,.]?\n))++))"
     rf"(?(names)|(?:\)?\n?\((?P<names_after>{_NAMES})\))?)"
@@ -26,6 +26,7 @@ _CONTINUES = re.compile(r"[-*/±]\(?[Nx]")
 _VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)\(?V[).]")
 _BOUND = re.compile(rf"(?P<label>[LU]){_AFTER_LABEL}{_ONE_NUMBER}|(?P<before>N)\((?P<label_after>[LU])\)")
 _RANGE = re.compile(
+    r"(?=[CLr(N±])"
     r"(?:(?P<cue>(?:C?\(?L[,/]U\)?|C(?:\(?C\)?)?)(?:[wVSMBr,]|\([wVS]{1,4}\)){0,30}?[:=-]?\n?r?)|(?P<loose>r[:=]?r?))?"
     r"(?:(?P<open>\()?(?<![-*/±N])(?P<lower>N)(?:w{0,4}-|(?(open),|(?(cue),|(?(loose),|(?!)))))"
     r"(?P<upper>N)(?![-*/]\(?N|,N[,)])"

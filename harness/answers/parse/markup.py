@@ -32,6 +32,7 @@ _REWRITES = [
         (r"\\(?:begin|end)\{[a-z*]*\}|\\[ ,;:()\[\]]|&nbsp;|&(?==)", " "),
         (r"\\([a-z]+)", lambda command: _LATEX.get(command[1], " ")),
         (r"\^ ?\{(-?\d{1,3})\}", r"^\1"),
+        (r"\}\^", "^"),
         (r"\$(?! ?-?\.?\d)", " "),
         # XML: a tag labels what it holds
         (r"<sup>", "^"),

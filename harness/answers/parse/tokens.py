@@ -30,12 +30,15 @@ _TOKEN = re.compile(
     rf"|{_any_of('others')})"
 )
 
-# Dropped from the shape: the working before a result (`18.4 - 0.5 =`), and repeated punctuation.
+# Dropped from the shape.
 _TERM = r"\({0,3}[NwVC]\){0,3}"
 _NEEDLESS = re.compile(
-    rf"(?:\({{0,3}}[NwV]\){{0,3}}(?:[-*/]{{1,2}}{_TERM}){{1,8}}(?<!C)|N)=(?=N|\({{1,3}}N[-*/])"
-    rf"|N±N\*{_TERM}=|\([-*N]{{3,7}},[-*N]{{3,7}}\)="
-    r"|,(?=,)|(?<=N,)F:|(?<=\()\n|\n(?=\))|(?<=N,)\n(?=N)"
+    "(?!w[w,.])(?:"  # a quick way past prose
+    rf"(?:(?!C){_TERM}(?:[-*/]{{1,2}}{_TERM}){{1,8}}(?<!C)|N)=(?=N|\({{1,3}}N[-*/])"  # 18.4 - 0.5 =
+    rf"|N±N\*{_TERM}="  # 18.4 ± 1.96 × SE =
+    r"|\([-*N]{3,7},[-*N]{3,7}\)="  # (11 - 3, 11 + 4) =
+    r"|,(?=,)|(?<=N,)F:"  # the comma before "and"; a box around each number
+    r"|(?<=\()\n|\n(?=\))|(?<=N,)\n(?=N))"  # line breaks within a list
 )
 _OPERAND = re.compile(r"N(?:(?=\*N)|(?<=N\*N))")  # of an unfinished sum, or of "25 or 27"
 _ASIDE = re.compile(r"N\(N\)")

@@ -44,6 +44,7 @@ class Reason(StrEnum):
     LEVEL = "interval not at 95%"
     UNIT = "answer in another unit"
     MAGNITUDE = "size of the numbers unclear"
+    TOO_MANY = "too many numbers"
 
     def reading(self) -> Reading:
         declined = self in (Reason.REFUSED, Reason.ASKED, Reason.NO_ESTIMATE)

@@ -52,7 +52,7 @@ _CURRENCIES = ("dollar", "euro", "sterling", "rupee", "yen", "franc")
 POWER = rf"(?:(?:{'|'.join(_POWERS)})s?(?![a-z])|[×x] ?10\^[-+]?\d\d?(?!\d))"
 MEASURE = rf"(?:{'|'.join(_MEASURES.values())})(?:(?<![a-z])|(?![a-z]))(?:\^?[23](?![\d.]))?"
 PER = (
-    rf"(?: ?/ ?(?=[a-zμ])|/(?=1,?000|10[,0]{{3}}|1\.73)| ?\bper )"
+    rf"(?: ?/ ?(?=[a-zμ])|/(?=1,?000|10[,0]{{3}}|1\.73)| ?\bper | an? (?=hour|day|week|month|year))"
     rf"(?:\d[\d.]{{0,8}}(?:[, ]000){{0,3}} ?(?:{POWER}|m\^?2)?(?<! )|[a-zμ]{{1,12}}(?:\^?[23])?)"
 )
 
