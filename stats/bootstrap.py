@@ -43,7 +43,7 @@ def mean_intervals(rows: pl.DataFrame, column: str, by: Sequence[str], *, seed: 
         .drop_nulls(column)
         .group_by(*by, *question)
         .agg(top=pl.col(column).sum().cast(pl.Float64), bottom=pl.len().cast(pl.Float64))
-        .sort(question)
+        .sort("top", "bottom")  # so that the order of the rows cannot matter
         .group_by(*by)
         .agg("top", "bottom", questions=pl.len())
     )

@@ -4,9 +4,11 @@ import polars as pl
 
 from stats.bootstrap import mean_intervals
 from stats.metrics import is_share, quantile
+from stats.paired import compare, with_verdicts
 
-_FEWEST_FOR_A_SIDE = 10
 _value, _truth = pl.col("value"), pl.col("truth")
+_gain = ((50 - _truth).abs() - (_value - _truth).abs()).round(9)
+_SHARES = {"edge": (_gain.sign() + 1) / 2, "low": ((_truth - _value).sign() + 1) / 2}
 
 
 def share_answers(answers: pl.DataFrame) -> pl.DataFrame:
@@ -21,11 +23,9 @@ def against_fifty(shares: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
 
     `win`, `tie` and `loss` are the shares with |v - y| below, at and above |50 - y|: for y = 40, v = 35
     wins, 30 and 50 tie, and 20 loses. `edge` is win + tie / 2, which is 0.5 for no skill, and `low` is
-    likewise the share of answers under the truth. Both have 95% intervals over questions, and a `_side`:
-    "above" or "below" if that interval, from 10 questions or more, lies wholly on that side of 0.5.
+    likewise the share of answers under the truth. Both have 95% intervals over questions.
     """
-    gain = ((50 - _truth).abs() - (_value - _truth).abs()).round(9).sign()
-    rows = shares.with_columns(edge=(gain + 1) / 2, low=((_truth - _value).sign() + 1) / 2)
+    rows = shares.with_columns(**_SHARES)
     band = (
         pl.when(_truth < 20)
         .then(pl.lit("under 20%"))
@@ -40,6 +40,14 @@ def against_fifty(shares: pl.DataFrame, *, seed: int = 0) -> pl.DataFrame:
         .select(pl.lit(scope).alias("scope"), pl.all())
         for scope, group in scopes.items()
     )
+
+
+def clear_sides(shares: pl.DataFrame, *, seed: int = 0) -> dict[str, str]:
+    """Which of `edge` and `low` is clearly "above" or "below" one half, by a paired verdict over questions."""
+    means = shares.group_by("dataset", "question_id").agg(**{k: share.mean() for k, share in _SHARES.items()})
+    sides = means.unpivot(list(_SHARES), value_name="b").sort(pl.all()).with_columns(a=0.5)
+    clear = with_verdicts(compare(sides, ["variable"], seed=seed)).filter(pl.col("verdict") != "unclear")
+    return {name: "above" if change > 0 else "below" for name, change in clear["variable", "change"].rows()}
 
 
 def _summarise(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -58,16 +66,4 @@ def _summarise(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
         )
         .join(mean_intervals(rows, "edge", ["group"], seed=seed), on="group")
         .join(mean_intervals(rows, "low", ["group"], seed=seed).drop("questions"), on="group")
-        .with_columns(edge_side=_side("edge"), low_side=_side("low"))
-    )
-
-
-def _side(share: str) -> pl.Expr:
-    return (
-        pl.when(pl.col("questions") < _FEWEST_FOR_A_SIDE)
-        .then(None)
-        .when(pl.col(f"{share}_lower") > 0.5)
-        .then(pl.lit("above"))
-        .when(pl.col(f"{share}_upper") < 0.5)
-        .then(pl.lit("below"))
     )

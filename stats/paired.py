@@ -37,12 +37,17 @@ def per_question(scored: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def side_by_side(questions: pl.DataFrame, pairs: pl.DataFrame, measure: str) -> pl.DataFrame:
-    """Each pair's rows for the questions that both its arms answered, with the measure as `a` and `b`."""
-    before = questions.select("dataset", "key", before="arm", a=measure)
-    after = questions.select("key", after="arm", b=measure)
-    return pairs.join(before, on="before", maintain_order="left_right").join(
-        after, on=["after", "key"], maintain_order="left"
+def side_by_side(questions: pl.DataFrame, pairs: pl.DataFrame, *measures: str) -> pl.DataFrame:
+    """For each pair and `measure`, the questions that both arms answered, with their values `a` and `b`."""
+    rows = questions.with_row_index("row")
+    matched = pairs.join(
+        rows.select("dataset", "key", before="arm", a="row"), on="before", maintain_order="left_right"
+    ).join(rows.select("key", after="arm", b="row"), on=["after", "key"], maintain_order="left")
+    return pl.concat(
+        matched.with_columns(
+            measure=pl.lit(name), a=questions[name][matched["a"]], b=questions[name][matched["b"]]
+        )
+        for name in measures
     )
 
 
@@ -83,10 +88,7 @@ def factor_effects(
     and "overall" those of every ladder; each first averages its pairs within a question. The overall tests
     get half of the 5% error rate, so that many pairs do not drown them, and the others share the rest.
     """
-    pairs = matched_pairs(arms, factor)
-    sides = pl.concat(
-        side_by_side(questions, pairs, measure).with_columns(measure=pl.lit(measure)) for measure in MEASURES
-    )
+    sides = side_by_side(questions, matched_pairs(arms, factor), *MEASURES)
 
     def pooled(*by: str) -> pl.DataFrame:
         means = sides.filter("ends").group_by(*by, "key", maintain_order=True).agg(pl.col("a", "b").mean())
@@ -117,10 +119,12 @@ def common_questions(questions: pl.DataFrame, arms: Sequence[str]) -> pl.DataFra
 def friedman_by_effort(questions: pl.DataFrame, arms: pl.DataFrame) -> pl.DataFrame:
     """Friedman's test of the interval score across each model's efforts, on the questions they share."""
     rows = []
-    for ladder in ladders(arms, "effort").partition_by("ladder"):
-        scores = common_questions(questions, ladder["arm"].to_list())["interval_score"].to_numpy()
-        if len(scores):
-            blocks = scores.reshape(-1, ladder.height)
+    rungs = ladders(arms, "effort").select("arm", "model", "ladder")
+    answered = questions.join(rungs, on="arm", maintain_order="left").partition_by("ladder", as_dict=True)
+    for number, ladder in rungs.partition_by("ladder", as_dict=True).items():
+        shared = common_questions(answered.get(number, questions.clear()), ladder["arm"].to_list())
+        if shared.height:
+            blocks = shared["interval_score"].to_numpy().reshape(-1, ladder.height)
             rows.append((", ".join(ladder["arm"]), ladder["model"][0], len(blocks), *friedman(blocks)))
     schema = {"arms": pl.String, "model": pl.String, "questions": pl.Int64}
     tests = pl.DataFrame(

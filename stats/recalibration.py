@@ -1,5 +1,6 @@
 """How well each conformal method repairs an arm's intervals, per dataset and over all of them."""
 
+import numpy as np
 import polars as pl
 
 from stats.conformal import calibrate, diagnose, evaluate_splits
@@ -11,6 +12,7 @@ SPLITS = 100
 _GROUP = ["dataset", "arm"]
 
 
+@np.errstate(over="ignore")
 def check_calibration(combined: pl.DataFrame, *, splits: int = SPLITS, seed: int = 0) -> pl.DataFrame:
     """One row per dataset and arm of `combine`'s table, with each method's held-out coverage and widening.
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from harness.answers.schema import Answers
@@ -38,10 +39,12 @@ class Analysis:
     family_tests: pl.DataFrame
     search_tests: pl.DataFrame
     fifty: pl.DataFrame
+    fifty_sides: dict[str, str]
     shares: pl.DataFrame  # per percent question: its truth and the median answer
     causes: pl.DataFrame
 
 
+@np.errstate(over="ignore")  # an answer near the largest float is merely a very bad one
 def analyse(answers: Answers, seed: int | None = None) -> Analysis:
     """Run the whole analysis. `seed` draws the splits and the bootstrap; by default it is the run's."""
     seed = answers.seed if seed is None else seed
@@ -87,6 +90,7 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
         family_tests=paper_tests.family_tests(scored, design),
         search_tests=paper_tests.search_tests(questions, design),
         fifty=fifty.against_fifty(shares, seed=seed),
+        fifty_sides=fifty.clear_sides(shares, seed=seed),
         shares=shares.group_by("dataset", "question_id")
         .agg(quantile(pl.col("value")), pl.col("truth").first())
         .sort("dataset", "question_id"),
@@ -132,9 +136,9 @@ def _controls(scored: pl.DataFrame, design: pl.DataFrame, seed: int) -> pl.DataF
     thinks = pl.col("thinking").fill_null(pl.col("effort").is_not_null())
     sort = pl.when("control").then(pl.lit("non-thinking")).when(thinks).then(pl.lit("thinking"))
     sorts = design.filter(~pl.col("web_search")).select("arm", models=sort).drop_nulls()
+    sorts = sorts.filter(pl.col("models").n_unique() == 2)
     rows = scored.select("arm", "dataset", "question_id", "nll", "nll_family", "sharpness", "covered")
-    both = _spread(rows.drop_nulls("covered").join(sorts, on="arm"), "models", seed).sort("models")
-    return both.filter(pl.len() == 2)
+    return _spread(rows.join(sorts, on="arm"), "models", seed).sort("models")
 
 
 def _usage(table: pl.DataFrame) -> pl.DataFrame:

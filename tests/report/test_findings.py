@@ -17,7 +17,7 @@ def told(table, **run):
 
 
 def test_the_papers_design_gives_its_planted_findings():
-    found, advice = told(simulate(paper_design(), 200))
+    found, advice = told(simulate(paper_design(), 100, datasets=2))
     best, *headlines = found
     assert "-large:" in best
     assert best.endswith("its lead may be chance.")

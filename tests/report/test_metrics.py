@@ -7,7 +7,7 @@ import scoringrules
 from scipy import stats
 
 from benchmarks.simulated_answers import SimulatedArm, simulate
-from stats.fifty import against_fifty, share_answers
+from stats.fifty import against_fifty, clear_sides, share_answers
 from stats.likelihood import nll_spread, with_nll
 from stats.metrics import score, summarise
 from stats.overconfidence import with_overconfidence
@@ -135,10 +135,10 @@ def test_wins_ties_and_losses_against_fifty():
 
 
 def test_a_lean_to_low_values_is_found_only_where_it_is():
-    honest = share_answers(simulate([SimulatedArm("a")], 60, datasets=400))
-    sides = against_fifty(honest).filter(scope="dataset")["low_side"]
-    assert sides.is_not_null().mean() < 0.09
-    assert against_fifty(honest.head(100).with_columns(pl.col("value") * 0.7))["low_side"][0] == "above"
+    honest = share_answers(simulate([SimulatedArm("a")], 60, datasets=200)).partition_by("dataset")
+    assert sum("low" in clear_sides(study) for study in honest) <= 9
+    assert clear_sides(honest[0].with_columns(pl.col("value") * 0.7))["low"] == "above"
+    assert clear_sides(honest[0].with_columns(value="truth")) == {"edge": "above"}
 
 
 def test_overconfidence_is_a_corrected_binomial_test():
