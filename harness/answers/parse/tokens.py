@@ -56,22 +56,33 @@ def tokenize(text: str, question: Asked) -> Tokens:
     """The tokens of text that `plain_text` has cleaned."""
     if question.unit_with_digits:
         text = question.unit_with_digits.sub(" ", text)
-    text = with_lists_spaced(f"\n{text.strip()}\n", question.percent)
-    found = [
-        (letter, match) for match in _TOKEN.finditer(text) if (letter := _LETTERS[match.lastgroup or ""])
-    ]
-    matches = [match for _, match in found]
+    return _simplified(_scan(with_lists_spaced(f"\n{text.strip()}\n", question.percent), question), question)
+
+
+def _scan(text: str, question: Asked) -> Tokens:
+    letters: list[str] = []
+    texts, amounts = [], {}
+    for match in _TOKEN.finditer(text):
+        if letter := _LETTERS[match.lastgroup or ""]:
+            if letter == "N":
+                amounts[len(letters)] = read_amount(match, question)
+            letters.append(letter)
+            texts.append(match[0].strip())
+    return Tokens("".join(letters), texts, amounts)
+
+
+def _simplified(tokens: Tokens, question: Asked) -> Tokens:
+    """Without working, asides and needless punctuation. A space marks each token to drop."""
 
     def one_of_two(aside: re.Match[str]) -> str:
         """Of `80 kg (176 lb)` or `0.17 (17%)`, the amount in the unit that was asked for."""
-        first, second = (read_amount(matches[aside.start() + at], question).unit for at in (0, 2))
+        first, second = (tokens.amounts[aside.start() + at].unit for at in (0, 2))
         if question.rules_out(second):
             return "N   "
         return "  N " if second.measure and (question.rules_out(first) or not first.measure) else aside[0]
 
-    marked = _NEEDLESS.sub(lambda needless: " " * len(needless[0]), "".join([letter for letter, _ in found]))
-    marked = _ASIDE.sub(one_of_two, marked)
-    matches = [match for match, letter in zip(matches, marked, strict=True) if letter != " "]
+    marked = _ASIDE.sub(one_of_two, _NEEDLESS.sub(lambda needless: " " * len(needless[0]), tokens.shape))
+    kept = [at for at, letter in enumerate(marked) if letter != " "]
     shape = _OPERAND.sub("x", marked.replace(" ", ""))
-    amounts = {at: read_amount(matches[at], question) for at, letter in enumerate(shape) if letter == "N"}
-    return Tokens(shape, [match[0].strip() for match in matches], amounts)
+    amounts = {at: tokens.amounts[kept[at]] for at, letter in enumerate(shape) if letter == "N"}
+    return Tokens(shape, [tokens.texts[at] for at in kept], amounts)
