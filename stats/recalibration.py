@@ -30,7 +30,7 @@ def check_calibration(combined: pl.DataFrame, *, splits: int = SPLITS, seed: int
             figures = figures.update(loo, on=_GROUP)
         figures = figures.select(*_GROUP, pl.exclude(_GROUP).name.prefix(f"{method}_"))
         groups = groups.join(figures, on=_GROUP, maintain_order="left")
-    sizes = split.select(*_GROUP, "n_calibration", "n_splits", "raw_coverage")
+    sizes = split.select(*_GROUP, "n_calibration", "n_splits")
     return groups.join(sizes, on=_GROUP, maintain_order="left").with_columns(
         basis=pl.when(pl.col("n_splits") > 0)
         .then(pl.lit("splits"))

@@ -137,7 +137,8 @@ def _confidence(analysis: Analysis) -> Finding:
     if not over:
         headline = "The tests do not show overconfidence."
     elif over == arms.height:
-        headline = "Every arm is overconfident." if over > 1 else "The intervals are overconfident."
+        headline = f"Every {'scored ' * (over < analysis.arms.height)}arm is overconfident."
+        headline = headline if analysis.arms.height > 1 else "The intervals are overconfident."
     else:
         headline = f"{over} of {arms.height} arms {'is' if over == 1 else 'are'} clearly overconfident."
     low, high = _extremes(arms, "coverage")
@@ -145,7 +146,9 @@ def _confidence(analysis: Analysis) -> Finding:
     if whole_percent(low["coverage"]) != whole_percent(high["coverage"]):
         detail += f", least for {named(low['arm'])} and most for {named(high['arm'])}"
     if arms["paper_widening"].count():
-        detail += f". To cover 95%, they need {_range(arms, 'paper_widening', times)} their stated width"
+        detail += (
+            f". By the paper's method, they need {_range(arms, 'paper_widening', times)} their stated width"
+        )
     return Finding("coverage", headline, detail + ".")
 
 
@@ -176,6 +179,8 @@ def _calibration(analysis: Analysis) -> Finding:
 def _cost(analysis: Analysis) -> Iterator[Finding]:
     totals, spent = analysis.totals, analysis.answers.spent_usd
     if totals["cost_usd"] is None or not totals["answers"]:
+        if analysis.answers.study and totals["answers"]:
+            yield Finding("cost", "The cost is unknown.", "No model has a known price. A spec can state one.")
         return
     headline = f"The answers cost {'at least ' * bool(totals['unpriced'])}{dollars(totals['cost_usd'])}."
     sentences = []

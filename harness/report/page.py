@@ -1,8 +1,10 @@
 """report.html: one page that needs no other file and no network."""
 
 import hashlib
+import re
 from base64 import b64encode
-from importlib.resources import files
+from importlib import resources
+from pathlib import Path
 
 import jinja2
 import orjson
@@ -23,9 +25,13 @@ _MOST_TABLE_ROWS = 250
 
 
 def render_page(
-    analysis: Analysis, tables: dict[str, Table], table_one: TableOne, figures: dict[str, dict[str, bytes]]
+    analysis: Analysis,
+    tables: dict[str, Table],
+    table_one: TableOne,
+    figures: dict[str, dict[str, bytes]],
+    files: list[str],
 ) -> str:
-    """The page. Every string is escaped, and its policy lets no script run but its own."""
+    """The page, which lists the `files` beside it. Every string is escaped, and only its own script may run."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report", "assets"),
         autoescape=True,
@@ -44,7 +50,8 @@ def render_page(
         tables=tables,
         table_one=table_one,
         measures=list(MEASURES.values()),
-        figures={name: _base64(formats["svg"]) for name, formats in figures.items() if formats},
+        figures={name: _base64(formats["svg"]) for name, formats in figures.items()},
+        files=files,
         splits=analysis.groups.select(pl.max("n_splits")).item(),
         known_needed=known_needed(STATED_LEVEL),
         score_cap=SCORE_CAP,
@@ -55,6 +62,14 @@ def render_page(
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
+
+
+def files_of(page: Path) -> set[str]:
+    """The figures and tables that an earlier page lists as its own, relative to its folder."""
+    listing = re.search(rb'<meta name="files" content="(.*?)">', page.read_bytes()) if page.exists() else None
+    return {
+        name.decode() for name in re.findall(rb"(?:figures|tables)/\w+\.\w+", listing[1] if listing else b"")
+    }
 
 
 def _evidence(analysis: Analysis) -> dict[str, object]:
@@ -70,7 +85,7 @@ def _breakable(text: str) -> Markup:
 
 
 def _asset(name: str) -> str:
-    return files("harness.report").joinpath("assets", name).read_text(encoding="utf-8")
+    return resources.files("harness.report").joinpath("assets", name).read_text(encoding="utf-8")
 
 
 def _base64(data: bytes) -> str:

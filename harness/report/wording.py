@@ -56,7 +56,7 @@ def whole_percent(fraction: float) -> str:
 
 @_finite
 def change(fraction: float) -> str:
-    return f"{fraction:+z.0%}" if fraction < 10 else f"×{number(fraction + 1)}"
+    return f"{fraction:+z.0%}".replace("+0%", "0%") if fraction < 10 else f"×{number(fraction + 1)}"
 
 
 @_finite

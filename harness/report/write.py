@@ -9,7 +9,7 @@ from harness.answers.schema import Answers
 from harness.errors import InputError
 from harness.report.analysis import Analysis, analyse
 from harness.report.figures import draw_figures
-from harness.report.page import render_page
+from harness.report.page import files_of, render_page
 from harness.report.table_one import table_one
 from harness.report.tables import tables
 from harness.table_options import TableOptions
@@ -48,26 +48,20 @@ def _default_folder(source: AnswerSource, answers: Answers) -> Path:
 
 def _write(analysis: Analysis, folder: Path) -> Path:
     all_tables, first, figures = tables(analysis), table_one(analysis.arms), draw_figures(analysis)
-    page = render_page(analysis, all_tables, first, figures)
-    for name, table in all_tables.items():
-        path = folder / "tables" / f"{name}.csv"
-        if table.frame.is_empty():
-            path.unlink(missing_ok=True)
-        else:
-            # The last digits of a sum depend on how threads divided it.
-            write_table(table.frame.with_columns(pl.col(pl.Float64).round_sig_figs(8)), path)
-    _put(folder / "tables" / "table1.md", first.markdown().encode())
-    _put(folder / "tables" / "table1.tex", first.latex().encode())
-    for name, formats in figures.items():
-        for suffix in ("png", "svg"):
-            _put(folder / "figures" / f"{name}.{suffix}", formats.get(suffix))
-    _put(folder / "report.html", page.encode(errors="replace"))
-    return folder / "report.html"
-
-
-def _put(path: Path, content: bytes | None) -> None:
-    if content is None:
-        path.unlink(missing_ok=True)
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+    frames = {f"tables/{name}.csv": table.frame for name, table in all_tables.items() if table.frame.height}
+    contents = {
+        "tables/table1.md": first.markdown().encode(),
+        "tables/table1.tex": first.latex().encode(),
+        **{f"figures/{name}.{suffix}": data for name in figures for suffix, data in figures[name].items()},
+    }
+    page, files = folder / "report.html", [*frames, *contents]
+    html = render_page(analysis, all_tables, first, figures, files)
+    for name in files_of(page).difference(files):
+        (folder / name).unlink(missing_ok=True)
+    for name, frame in frames.items():
+        # The last digits of a sum depend on how threads divided it.
+        write_table(frame.with_columns(pl.col(pl.Float64).round_sig_figs(8)), folder / name)
+    for name, data in (contents | {page.name: html.encode(errors="replace")}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return page

@@ -130,11 +130,11 @@ def test_the_command_writes_beside_a_table_and_a_later_report_removes_only_its_o
     folder = tmp_path / "mine-report"
     assert (done.stderr, "report.html" in done.stdout) == ("", True)
     assert {"figures/figure3_by_effort.png", "figures/forest.svg", "tables/table1.tex"} < set(files(folder))
-    (folder / "figures" / "my own.png").write_bytes(b"mine")
+    (folder / "tables" / "search.csv").write_bytes(b"mine")
     write_report(Answers(TWO.clear(), "study"), folder)
     assert set(files(folder)) == {
         "report.html",
-        "figures/my own.png",
+        "tables/search.csv",
         "tables/table1.md",
         "tables/table1.tex",
     }
@@ -145,7 +145,7 @@ def test_a_folder_that_cannot_be_written_is_bad_input(tmp_path, in_the_way):
     (tmp_path / in_the_way).parent.mkdir(exist_ok=True)
     (tmp_path / in_the_way).write_bytes(b"mine")
     with pytest.raises(InputError, match="cannot be written"):
-        write_report(Answers(TWO.clear(), "study"), tmp_path / "out")
+        write_report(Answers(TWO.head(1), "study"), tmp_path / "out")
     assert (tmp_path / in_the_way).read_bytes() == b"mine"
 
 

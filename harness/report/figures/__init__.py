@@ -15,9 +15,6 @@ _FIGURES = {
 
 
 def draw_figures(analysis: Analysis) -> dict[str, dict[str, bytes]]:
-    """Each figure's name, and its files by suffix; none for a figure that does not apply."""
+    """For each figure that applies, its name and its files by suffix."""
     with canvas.style():
-        return {
-            name: canvas.render(figure) if (figure := draw(analysis)) else {}
-            for name, draw in _FIGURES.items()
-        }
+        return {name: canvas.render(figure) for name, draw in _FIGURES.items() if (figure := draw(analysis))}

@@ -146,7 +146,7 @@ def fit_axis(axes: Axes, name: str, values: ArrayLike, tick_format: str = "{:,.7
     else:
         margin = 0.06 * max(high - low, 0.1 * abs(high)) or 1
         low, high = low - margin, high + margin
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
         ticks = ticks[(low <= ticks) & (ticks <= high)]
     axes.set(**{f"{name}scale": "log" if logarithmic else "linear", f"{name}lim": (low, high)})
     axis = axes.xaxis if name == "x" else axes.yaxis
@@ -157,7 +157,10 @@ def fit_axis(axes: Axes, name: str, values: ArrayLike, tick_format: str = "{:,.7
 def short(label: str, longest: int) -> str:
     """A label that fits. Its middle goes, since arms tend to differ at their ends."""
     label, half = wording.one_line(label), longest // 2
-    return label if len(label) <= longest else f"{label[: half - 3]} … {label[-half:]}"
+    if len(label) <= longest:
+        return label
+    start, end = label[: half - 3], label[-half:]
+    return f"{start.rpartition(' ')[0] or start} … {end.partition(' ')[2] or end}"
 
 
 def _wrapped(label: str) -> str:

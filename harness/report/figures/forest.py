@@ -10,6 +10,7 @@ from harness.report.analysis import Analysis
 from harness.report.figures import canvas
 
 _MOST_UNKNOWN, _MOST_KNOWN = 40, 20
+_LONG_QUESTION = 90
 _NUMBERS = ("value", "lower", "upper", "calibrated_lower", "calibrated_upper", "truth")
 
 
@@ -27,8 +28,7 @@ def forest(analysis: Analysis) -> Figure | None:
         size = np.where(value == 0, np.nan, abs(value))
         numbers = {name: 100 * (column - value) / size for name, column in numbers.items()}
     title = f"{canvas.short(rows['arm'][0], 60)}\n{canvas.short(unit, 40)}"
-    labels = rows.select(pl.coalesce("question", "question_id")).to_series().to_list()
-    figure, (axes,) = canvas.row_panels(labels, [title], legend=True, right=1.6)
+    figure, (axes,) = canvas.row_panels(_labels(rows), [title], legend=True, right=1.6)
     from_zero = [0] if one_unit and rows["kind"][0] == "percent" else []
     canvas.fit_axis(axes, "x", np.concatenate([from_zero, *numbers.values()]))
     y, bounded = np.arange(rows.height), ~rows["insufficient"].to_numpy()
@@ -53,6 +53,16 @@ def forest(analysis: Analysis) -> Figure | None:
     axes.annotate("Calibrated", (1.03, 1), (0, 6), xycoords="axes fraction", textcoords="offset points")
     canvas.legend_below(figure, handles)
     return figure
+
+
+def _labels(rows: pl.DataFrame) -> list[str]:
+    """The questions. Long ones lose the opening words that all share, to leave room for what differs."""
+    texts: list[str] = rows.select(pl.coalesce("question", "question_id")).to_series().to_list()
+    words = [text.split() for text in texts]
+    shared = next((i for i, column in enumerate(zip(*words, strict=False)) if len(set(column)) > 1), 0)
+    if not shared or max(map(len, texts)) < _LONG_QUESTION:
+        return texts
+    return [" ".join(["…", *question[shared:]]) for question in words]
 
 
 def _chosen(analysis: Analysis) -> pl.DataFrame:
