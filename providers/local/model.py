@@ -1,7 +1,10 @@
 """Answers requests with a prepared model, several at a time."""
 
 import hashlib
+import math
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from providers.types import Failure, Reply, Unsupported, Usage
 
 BATCH_SIZE = 16
 
+_LANES = 2  # passes that run side by side: cheaper than splitting each small product between cores
 _BATCH_BYTES = 512 * 2**20  # of attention cache for the replies in progress, or else one at a time
 _PREFIX_BYTES = 384 * 2**20
 
@@ -53,14 +57,16 @@ class LocalModel:
 
     def __init__(self, prepared: Path, threads: int | None = None) -> None:
         self._chat = Chat(prepared)
-        self._network = Network(prepared, threads)
+        threads = threads or os.cpu_count() or 1
+        self._lanes = min(threads, _LANES)
+        self._network = Network(prepared, helpers=threads - self._lanes)
         self._prefixes = Prefixes(_PREFIX_BYTES)
 
     def generate(self, requests: Sequence[tuple[bytes, int]]) -> list[Reply | Failure]:
         """Answer each (JSON body, repeat number), in order. A reply depends on nothing else in the batch."""
         drafts = [self._start(body, repeat) for body, repeat in requests]
         for group in self._groups([draft for draft in drafts if isinstance(draft, _Draft)]):
-            self._write(group)
+            self._answer(group)
         return [draft.reply() if isinstance(draft, _Draft) else draft for draft in drafts]
 
     def _start(self, body: bytes, repeat: int) -> _Draft | Failure:
@@ -84,14 +90,22 @@ class LocalModel:
             yield drafts[:rows]
             drafts = drafts[rows:]
 
-    def _write(self, drafts: list[_Draft]) -> None:
-        """Read each prompt on its own, then write all the replies in step."""
+    def _answer(self, drafts: list[_Draft]) -> None:
+        """Read each prompt on its own; then each lane writes its share of the replies."""
         cache = self._network.new_cache(len(drafts), max(draft.capacity for draft in drafts))
-        for row, draft in enumerate(drafts):
-            own = cache[:, row : row + 1]
-            logits = self._network.read(draft.prompt, own, self._prefixes.restore(draft.prompt, own))
-            self._prefixes.keep(draft.prompt, own)
-            self._extend(draft, logits)
+        rows = [cache[:, row : row + 1] for row in range(len(drafts))]
+        size = math.ceil(len(drafts) / self._lanes)
+        shares = [slice(start, start + size) for start in range(0, len(drafts), size)]
+        with ThreadPoolExecutor(self._lanes) as lanes:
+            list(lanes.map(self._read, drafts, rows))
+            list(lanes.map(self._write, [drafts[at] for at in shares], [cache[:, at] for at in shares]))
+
+    def _read(self, draft: _Draft, cache: Cache) -> None:
+        logits = self._network.read(draft.prompt, cache, self._prefixes.restore(draft.prompt, cache))
+        self._prefixes.keep(draft.prompt, cache)
+        self._extend(draft, logits)
+
+    def _write(self, drafts: list[_Draft], cache: Cache) -> None:
         while drafts := _drop_finished(drafts, cache):
             newest, lengths = [draft.tokens[-1:] for draft in drafts], [draft.length for draft in drafts]
             logits = self._network.step(newest, cache[:, : len(drafts)], lengths)

@@ -22,14 +22,17 @@ _CHUNK = 256  # tokens read at once, which bounds the memory for attention score
 
 
 class Network:
-    """A prepared model's forward pass. A row's logits do not depend on the other rows."""
+    """A prepared model's forward pass. A row's logits do not depend on the other rows.
 
-    def __init__(self, prepared: Path, threads: int | None) -> None:
+    Several threads may run it at once, on caches of their own. They share `helpers` further threads.
+    """
+
+    def __init__(self, prepared: Path, helpers: int = 0) -> None:
         self.config = read_config(prepared)
         # That kernel's tiles, and so its rounding, vary with the batch and the number of threads.
         os.environ["ORT_GQA_DISABLE_FLASH_ATTENTION"] = "1"
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 0
+        options.intra_op_num_threads = 1 + helpers
         # Spinning threads take the cores from the rest of the run.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(

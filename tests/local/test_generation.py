@@ -76,7 +76,7 @@ def test_a_reply_does_not_depend_on_batch_history_threads_or_memory(folder, monk
     ]
     alone = [LocalModel(folder, 1).generate([request])[0] for request in requests]
     assert len({reply.text for reply in alone}) > 6
-    model = LocalModel(folder, 2)
+    model = LocalModel(folder, 3)
     assert model.generate(requests) == alone
     monkeypatch.setattr("providers.local.model._BATCH_BYTES", 300_000)
     assert model.generate(requests[::-1]) == alone[::-1]

@@ -112,7 +112,7 @@ def test_each_format_brings_triplets_and_usage(ask, api, stream):
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("api", PATHS)
 def test_a_reply_that_the_cap_cut_is_truncated(ask, api, stream):
-    assert ask(api, stream, cap=8, sample=1)["outcome"].to_list() == ["truncated"]
+    assert ask(api, stream, cap=16, sample=1)["outcome"].to_list() == ["truncated"]
 
 
 def test_the_embedded_model_agrees_with_llama_cpp(server):
@@ -124,7 +124,7 @@ def test_the_embedded_model_agrees_with_llama_cpp(server):
 
     options = {"prompt": prompt, "n_predict": 40, "temperature": 0, "n_probs": 20}
     steps = call(f"{server}/completion", options)["completion_probabilities"]
-    network = Network(folder, 1)
+    network = Network(folder)
     cache = network.new_cache(1, len(prompt) + len(steps))
     logits, distances = network.read(prompt, cache, 0), []
     for length, step in enumerate(steps, len(prompt) + 1):

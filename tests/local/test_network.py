@@ -22,7 +22,7 @@ def read(network, tokens, capacity=600):
 
 @pytest.fixture
 def network(tmp_path):
-    return Network(prepared(write_model(tmp_path / "model")), 16)  # more threads than heads
+    return Network(prepared(write_model(tmp_path / "model")), helpers=16)  # more threads than heads
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def network(tmp_path):
 def test_logits_match_a_plain_forward_pass(tmp_path, changes, dtype, shards):
     config = CONFIG | changes
     tensors = {name: tensor.astype(DTYPES[dtype]) for name, tensor in random_tensors(config).items()}
-    network = Network(prepared(write_model(tmp_path / "m", config, tensors, dtype=dtype, shards=shards)), 1)
+    network = Network(prepared(write_model(tmp_path / "m", config, tensors, dtype=dtype, shards=shards)))
     tokens = TOKENS[:300]
     first, cache = read(network, tokens[:290])
     logits = np.array([first, *(network.step([[tokens[at]]], cache, [at + 1])[0] for at in range(290, 300))])
@@ -48,7 +48,7 @@ def test_logits_match_a_plain_forward_pass(tmp_path, changes, dtype, shards):
 def test_the_rotary_base_is_found_where_newer_files_keep_it(tmp_path, network):
     config = {name: value for name, value in CONFIG.items() if name != "rope_theta"}
     config["rope_parameters"] = {"rope_type": "default", "rope_theta": CONFIG["rope_theta"]}
-    newer = Network(prepared(write_model(tmp_path / "newer", config)), 1)
+    newer = Network(prepared(write_model(tmp_path / "newer", config)))
     assert np.array_equal(read(newer, TOKENS[:40])[0], read(network, TOKENS[:40])[0])
 
 
