@@ -164,6 +164,10 @@ def _calibration(analysis: Analysis) -> Finding:
     ratio = pl.col("anchored_widening") / pl.col("paper_widening")
     if width := analysis.groups.select(ratio.filter(ratio.is_finite()).median()).item():
         detail += f" Anchored intervals are typically {whole_percent(width)} as wide as the paper's."
+    whole = (pl.col("calibrated_lower") <= pl.col("min")) & (pl.col("calibrated_upper") >= pl.col("max"))
+    bounded = pl.col("value").is_not_null() & ~pl.col("insufficient")
+    if (share := analysis.calibrated.select(whole.fill_null(False).filter(bounded).mean()).item()) >= 0.05:
+        detail += f" But {whole_percent(share)} of them span every possible value, and so say nothing."
     judged = analysis.groups.drop_nulls("beats_baseline")
     if (useless := judged.filter(~pl.col("beats_baseline"))).height:
         detail += (

@@ -79,3 +79,10 @@ def test_an_unknown_price_is_not_taken_as_free():
     detail = found["The answers cost at least $2.00."]
     assert "price of 4 answers is unknown" in detail
     assert "spent $3.00" in detail
+
+
+def test_intervals_that_cover_by_spanning_everything_are_pointed_out():
+    either_end = 100.0 * (pl.int_range(pl.len()) % 2)
+    table = simulate([Arm("m")], 30).with_columns(value=50.0, lower=49.0, upper=51.0, truth=either_end)
+    found, _ = told(table.with_columns(template=pl.lit(None, pl.String)))
+    assert "100% of them span every possible value" in " ".join(found.values())

@@ -105,6 +105,18 @@ def test_a_degenerate_table_is_explained(tmp_path, table, said):
     assert said in sound_report(table, tmp_path)
 
 
+def test_hundreds_of_arms_with_disjoint_questions_give_a_bounded_page(tmp_path):
+    table = simulate([Arm(f"m{i}") for i in range(300)], 2).with_columns(dataset="arm")
+    text = sound_report(table, tmp_path)
+    for expected in (
+        "The arms cannot be ranked.",
+        "Only the best 60 arms are drawn.",
+        "first 250 of 300 rows",
+    ):
+        assert expected in text
+    assert pl.read_csv(tmp_path / "tables" / "arms.csv").height == 300
+
+
 def test_the_page_records_the_run(tmp_path):
     text = sound_report(
         TWO, tmp_path, spec_text="seed = 0 # <b>", planned_calls=80, notes=("A line was damaged.",)

@@ -135,23 +135,37 @@ def drawable(column: pl.Series) -> NDArray[np.float64]:
     return np.where(abs(values) < _LARGEST, np.where(abs(values) < 1 / _LARGEST, 0, values), np.nan)
 
 
-def fit_axis(axes: Axes, name: str, values: ArrayLike, tick_format: str = "{:,.7g}") -> None:
-    """Scale axis "x" or "y" to hold the values, logarithmically if they are positive and spread widely."""
+def fit_axis(
+    axes: Axes, name: str, values: ArrayLike, *, prefix: str = "", linear_below: float = math.inf
+) -> None:
+    """Scale axis "x" or "y" to hold the values, logarithmically if they are positive and spread widely.
+
+    If some are not positive, the axis can still turn logarithmic, from `linear_below` up.
+    """
     finite = np.asarray(values)[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    if logarithmic := low > 0 and high > 12 * low:
+    set_scale = axes.set_xscale if name == "x" else axes.set_yscale
+    if low > 0 and high > 12 * low:
         margin = (high / low) ** 0.06
         low, high = low / margin, high * margin
+        set_scale("log")
         ticks = _round_numbers(low, high)
+    elif high > 30 * max(linear_below, -low):
+        low, high = 1.5 * low - linear_below / 4, 1.5 * high
+        set_scale("symlog", linthresh=linear_below, linscale=0.5)
+        ticks = np.append(0, _round_numbers(3 * linear_below, high))
     else:
         margin = 0.06 * max(high - low, 0.1 * abs(high)) or 1
         low, high = low - margin, high + margin
         ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-        ticks = ticks[(low <= ticks) & (ticks <= high)]
-    axes.set(**{f"{name}scale": "log" if logarithmic else "linear", f"{name}lim": (low, high)})
+    axes.set(**{f"{name}lim": (low, high)})
+    ticks = ticks[(low <= ticks) & (ticks <= high)]
+    labels = [f"{prefix}{tick:z,.7g}".replace("-", "−") for tick in ticks]
+    room = axes.get_position().width * WIDTH if name == "x" else math.inf
+    step = max(1, math.ceil(len(labels) * (0.075 * max(map(len, labels), default=0) + 0.03) / room))
     axis = axes.xaxis if name == "x" else axes.yaxis
     axis.set_minor_locator(NullLocator())
-    axis.set_ticks(ticks, [tick_format.format(tick + 0.0).replace("-", "−") for tick in ticks])
+    axis.set_ticks(ticks[::step], labels[::step])
 
 
 def short(label: str, longest: int) -> str:
@@ -164,8 +178,8 @@ def short(label: str, longest: int) -> str:
 
 
 def _wrapped(label: str) -> str:
-    """A long label on two lines, broken between words or between an arm's settings."""
-    label = short(label, 2 * _LINE - 16)
+    """A long label on up to three lines, broken between words or between an arm's settings."""
+    label = short(label, 3 * _LINE - 20)
     if len(label) <= _LINE:
         return label
     return textwrap.fill(label.replace("+", " +"), _LINE, break_on_hyphens=False).replace(" +", "+")

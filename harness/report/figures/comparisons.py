@@ -86,7 +86,8 @@ def accuracy_against_cost(analysis: Analysis) -> Figure | None:
         handles.append(
             Line2D([], [], color=canvas.GREY, marker="o", mfc="white", ls="", label="hollow: with search")
         )
-    canvas.fit_axis(axes, "x", canvas.drawable(arms["usd_per_1000"]), "${:,.7g}")
+    prices = canvas.drawable(arms["usd_per_1000"])
+    canvas.fit_axis(axes, "x", prices, prefix="$", linear_below=prices[prices > 0].min(initial=1))
     canvas.fit_axis(axes, "y", canvas.drawable(arms["mdape"]))
     axes.set(xlabel="Cost of 1,000 answers", ylabel="Median absolute error, % of the truth")
     axes.grid()

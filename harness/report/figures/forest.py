@@ -9,8 +9,8 @@ from harness.report import wording
 from harness.report.analysis import Analysis
 from harness.report.figures import canvas
 
-_MOST_UNKNOWN, _MOST_KNOWN = 40, 20
-_LONG_QUESTION = 90
+_MOST_UNKNOWN, _MOST_KNOWN = 30, 15
+_LONG_QUESTION = 110
 _NUMBERS = ("value", "lower", "upper", "calibrated_lower", "calibrated_upper", "truth")
 
 

@@ -58,7 +58,7 @@ def coverage(analysis: Analysis) -> Figure | None:
     _coverage_axis(panels[0], [0, 0.25, 0.5, 0.75, STATED_LEVEL])
     if calibrated:
         widenings = [canvas.drawable(arms[f"{method}_widening"]) for method in _METHODS]
-        canvas.fit_axis(panels[1], "x", np.concatenate([[1], *widenings]), "×{:,.7g}")
+        canvas.fit_axis(panels[1], "x", np.concatenate([[1], *widenings]), prefix="×")
         panels[1].axvline(1, color=canvas.INK, linewidth=0.8)
         for (method, (shift, colour, marker)), widening in zip(_METHODS.items(), widenings, strict=True):
             rows, covered = np.arange(arms.height) + shift, canvas.drawable(arms[f"{method}_coverage"])
@@ -110,7 +110,7 @@ def _ranges(
 
 def _fit(axes: Axes, table: pl.DataFrame, name: str) -> None:
     values = [canvas.drawable(table[name + end]) for end in ("", "_q1", "_q3")]
-    canvas.fit_axis(axes, "x", np.concatenate(values))
+    canvas.fit_axis(axes, "x", np.concatenate(values), linear_below=1)
 
 
 def _coverage_axis(axes: Axes, ticks: list[float]) -> None:
