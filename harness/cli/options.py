@@ -50,7 +50,7 @@ def table_options(
         wanted.setdefault(column, []).append(value)
     return TableOptions(
         columns=dict(_pairs("--column", columns)),
-        arm_columns=[name.strip() for name in (arm_columns or "").split(",") if name.strip()],
+        arm_columns=tuple(name.strip() for name in (arm_columns or "").split(",") if name.strip()),
         where=wanted,
         questions=questions,
     )
