@@ -120,7 +120,8 @@ def _dialogue(api: Api, model: str, system: str, conversation: Conversation) -> 
         )
     if api == "chat" and system:
         turns.insert(0, ("system", system))
-    messages = [{"role": role, "content": text} for role, text in turns]
+    kind = {"type": "message"} if api == "responses" else {}  # optional for OpenAI, but not for llama.cpp
+    messages = [{**kind, "role": role, "content": text} for role, text in turns]
     body: Fragment = {"model": model, "input" if api == "responses" else "messages": messages}
     if system and api != "chat":
         body["instructions" if api == "responses" else "system"] = system

@@ -3,17 +3,20 @@
 import asyncio
 import errno
 import time
+from dataclasses import dataclass
 
 import aiohttp
 from yarl import URL
 
 from harness import __version__
 from harness.engine.caller import Outcome
+from harness.engine.deadlines import Deadlines
 from harness.engine.secrets import Scrubber
 from harness.environment import find_proxy
 from harness.study import Arm, Provider
+from providers.catalog import VENDOR_NAMES
 from providers.limits import read_limits
-from providers.types import Failure, HttpRequest, Reply, Wire
+from providers.types import Failure, HttpRequest, Limits, Reply, StreamReader, Wire
 from providers.wires import join, wire
 
 MAX_BODY_BYTES = 16 << 20
@@ -30,12 +33,18 @@ class _TooLarge(OSError):
     pass
 
 
+@dataclass(slots=True)
 class _Route:
-    def __init__(self, provider: Provider, arm: Arm, key: str | None) -> None:
-        self.wire = wire(arm.form.api)
-        self.url = URL(self.wire.url(provider.base_url, arm.model, provider.stream))
-        self.headers = _headers(provider, self.wire, key)
-        self.limits_due = 0.0
+    wire: Wire
+    url: URL
+    session: aiohttp.ClientSession
+    limits_due: float = 0.0
+
+    def limits(self, response: aiohttp.ClientResponse) -> Limits | None:
+        if (now := time.monotonic()) < self.limits_due or not (limits := read_limits(response.headers)):
+            return None
+        self.limits_due = now + _LIMITS_READ_EVERY_S
+        return limits
 
 
 class HttpCaller:
@@ -44,23 +53,18 @@ class HttpCaller:
         self._key = key
         self.scrub = Scrubber(key)
         self._routes: dict[str, _Route] = {}
-        self._session = aiohttp.ClientSession(
-            # The lane bounds the calls. A bound here too would count the wait for a connection as call time.
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(
-                total=provider.timeout_s,
-                sock_connect=_CONNECT_S,
-                sock_read=provider.idle_timeout_s if provider.stream else None,
-            ),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=find_proxy(provider),
-        )
+        self._sessions: dict[str, aiohttp.ClientSession] = {}
+        # The lane bounds the calls. A bound here too would count the wait for a connection as call time.
+        self._connector = aiohttp.TCPConnector(limit=0)
+        self._deadlines = Deadlines(provider.timeout_s)
 
     async def call(self, arm: Arm, request: bytes, repeat: int) -> Outcome:
-        route = self._route(arm)
-        result, limits = await self._post(route, request)
-        if isinstance(result, Reply) and result.finish == "paused":
-            result = await self.carry_on(arm, request, result)
+        result, limits = await self._post(self._route(arm), request)
+        if isinstance(result, Reply):
+            if result.finish == "paused":
+                result = await self.carry_on(arm, request, result)
+            elif _cut_off_unannounced(arm, result):
+                result.finish = "truncated"
         return self.scrub(result), limits
 
     async def carry_on(self, arm: Arm, request: bytes, paused: Reply) -> Reply | Failure:
@@ -84,11 +88,13 @@ class HttpCaller:
         """One step of a batch exchange."""
         if URL(step.url).origin() != URL(self._provider.base_url).origin():
             return Failure("stop_provider", "the server named another address, where the key must not go")
-        headers = _headers(self._provider, wire(api), self._key) | step.headers
         try:
-            async with self._session.request(
-                step.method, step.url, data=step.body, headers=headers, allow_redirects=False
-            ) as response:
+            async with (
+                asyncio.timeout(self._provider.timeout_s),
+                self._session(api).request(
+                    step.method, step.url, data=step.body, headers=step.headers, allow_redirects=False
+                ) as response,
+            ):
                 body = await _whole(response, MAX_BATCH_BYTES)
         except _TRANSPORT_ERRORS as error:
             failure = self._broken(error)
@@ -100,32 +106,55 @@ class HttpCaller:
         return failure
 
     async def aclose(self) -> None:
-        await self._session.close()
+        for session in self._sessions.values():
+            await session.close()
+        await self._connector.close()
 
     def _route(self, arm: Arm) -> _Route:
         if (route := self._routes.get(arm.label)) is None:
-            route = self._routes[arm.label] = _Route(self._provider, arm, self._key)
+            format = wire(arm.form.api)
+            url = URL(format.url(self._provider.base_url, arm.model, self._provider.stream))
+            route = self._routes[arm.label] = _Route(format, url, self._session(arm.form.api))
         return route
+
+    def _session(self, api: str) -> aiohttp.ClientSession:
+        """Headers cost less on a session than on each request, and differ only by format."""
+        if api not in self._sessions:
+            provider = self._provider
+            ours = {"content-type": "application/json", "user-agent": f"elicit-harness/{__version__}"}
+            headers = ours | wire(api).headers(self._key) | provider.headers
+            idle_s = provider.idle_timeout_s if provider.stream else None
+            self._sessions[api] = aiohttp.ClientSession(
+                connector=self._connector,
+                connector_owner=False,
+                headers={name.lower(): value for name, value in headers.items()},
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_S, sock_read=idle_s),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                proxy=find_proxy(provider),
+            )
+        return self._sessions[api]
 
     async def _post(self, route: _Route, request: bytes) -> Outcome:
         body = route.wire.streamed(request) if self._provider.stream else request
+        reader, limits, timeout = None, None, asyncio.Timeout(None)
         try:
-            async with self._session.post(
-                route.url, data=body, headers=route.headers, allow_redirects=False
-            ) as response:
-                limits = None
-                if (now := time.monotonic()) >= route.limits_due and (
-                    limits := read_limits(response.headers)
-                ):
-                    route.limits_due = now + _LIMITS_READ_EVERY_S
-                if response.status != 200:
-                    error_body = await _whole(response, MAX_BODY_BYTES)
-                    return route.wire.classify(response.status, response.headers, error_body), limits
-                if "event-stream" in response.headers.get("Content-Type", ""):
-                    return await _streamed(response, route.wire), limits
-                return route.wire.read(await _whole(response, MAX_BODY_BYTES)), limits
+            async with timeout:
+                self._deadlines.start(timeout)
+                async with route.session.post(route.url, data=body, allow_redirects=False) as response:
+                    limits = route.limits(response)
+                    if response.status != 200:
+                        error_body = await _whole(response, MAX_BODY_BYTES)
+                        return route.wire.classify(response.status, response.headers, error_body), limits
+                    if not self._provider.stream or "json" in response.headers.get("Content-Type", ""):
+                        return route.wire.read(await _whole(response, MAX_BODY_BYTES)), limits
+                    await _feed(reader := route.wire.stream_reader(), response)
+                    return reader.finish(), limits
         except _TRANSPORT_ERRORS as error:
-            return self._broken(error), None
+            # A connection that breaks after the stream's last event has still delivered a paid answer.
+            result = reader.finish() if reader else None
+            return result if isinstance(result, Reply) else self._broken(error), limits
+        finally:
+            self._deadlines.end(timeout)
 
     async def _post_patiently(self, route: _Route, request: bytes) -> Reply | Failure:
         """Starting over would pay again for the parts already made, so a passing refusal is waited out here."""
@@ -159,9 +188,11 @@ class HttpCaller:
                 return Failure("retry", f"the connection broke: {type(error).__name__}: {error}"[:2000])
 
 
-def _headers(provider: Provider, format: Wire, key: str | None) -> dict[str, str]:
-    ours = {"content-type": "application/json", "user-agent": f"elicit-harness/{__version__}"}
-    return {name.lower(): value for name, value in (ours | format.headers(key) | provider.headers).items()}
+def _cut_off_unannounced(arm: Arm, reply: Reply) -> bool:
+    """llama.cpp's Responses API calls a reply completed when the cap has ended it, perhaps within a number."""
+    if arm.form.api != "responses" or arm.provider in VENDOR_NAMES or reply.usage is None:
+        return False
+    return reply.finish == "stop" and reply.usage.output == arm.form.max_output_tokens
 
 
 async def _whole(response: aiohttp.ClientResponse, limit: int) -> bytes:
@@ -173,16 +204,9 @@ async def _whole(response: aiohttp.ClientResponse, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-async def _streamed(response: aiohttp.ClientResponse, format: Wire) -> Reply | Failure:
-    reader, size = format.stream_reader(), 0
-    try:
-        while chunk := await response.content.readany():
-            if (size := size + len(chunk)) > MAX_STREAM_BYTES:
-                raise _TooLarge(f"the stream passed the limit of {MAX_STREAM_BYTES >> 20} MB")
-            reader.feed(chunk)
-    except _TRANSPORT_ERRORS:
-        # A connection that breaks after the last event has still delivered a paid answer.
-        if isinstance(result := reader.finish(), Reply):
-            return result
-        raise
-    return reader.finish()
+async def _feed(reader: StreamReader, response: aiohttp.ClientResponse) -> None:
+    size = 0
+    while chunk := await response.content.readany():
+        if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+            raise _TooLarge(f"the stream passed the limit of {MAX_STREAM_BYTES >> 20} MB")
+        reader.feed(chunk)
