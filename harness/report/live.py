@@ -82,10 +82,13 @@ def _panel(progress: Progress, screen: Console) -> RenderableType:
         table.add_column(name, justify="right", no_wrap=True)
     for (model, arms), row in zip(rows, figures, strict=True):
         bar = ProgressBar(sum(arm.total for arm in arms), sum(arm.done for arm in arms), width=16)
-        # Models of one provider differ at the end of their names.
-        name = model if len(model) <= name_width else f"…{model[1 - name_width :]}"
-        table.add_row(Text(name, no_wrap=True), *[bar] * bars, *row.values())
+        table.add_row(Text(_shortened(model, name_width), no_wrap=True), *[bar] * bars, *row.values())
     return Group(table, *(Text(line, style="dim") for line in footer))
+
+
+def _shortened(model: str, width: int) -> str:
+    """Models of one provider differ at the end of their names."""
+    return model if len(model) <= width else f"…{model[model.rfind('/') :][1 - width :]}"
 
 
 def _plain_lines(progress: Progress) -> Iterator[str]:
