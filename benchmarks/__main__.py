@@ -7,7 +7,7 @@ from pathlib import Path
 
 ALL = (
     *("engine", "limits", "streams", "million", "interfaces", "local", "cluster"),
-    *("tables", "recipes", "calibration", "report", "parser", "wires"),
+    *("tables", "recipes", "calibration", "report", "parser", "wires", "refusals"),
 )
 
 if unknown := set(sys.argv[1:]) - set(ALL):

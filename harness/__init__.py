@@ -58,6 +58,21 @@ def __dir__() -> list[str]:
 if TYPE_CHECKING:
     from harness.answers.load import export as export
     from harness.answers.load import load_answers as load_answers
+    from harness.answers.schema import Answers as Answers
+    from harness.calibration import ask as ask
+    from harness.calibration import calibrate as calibrate
+    from harness.calibration import fit_priors as fit_priors
+    from harness.errors import InputError as InputError
+    from harness.forecast import dry_run as dry_run
+    from harness.progress import Progress as Progress
+    from harness.questions.banks import load_bank as load_bank
+    from harness.questions.recipes.build import build_questions as build_questions
+    from harness.report.write import write_report as write_report
+    from harness.runner import run as run
+    from harness.runner import run_async as run_async
+    from harness.starter import init as init
+    from harness.store.inspect import status as status
+    from harness.table_options import TableOptions as TableOptions
 else:
 
     def __getattr__(name: str) -> Any:
