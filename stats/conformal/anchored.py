@@ -8,15 +8,17 @@ import numpy as np
 import polars as pl
 
 from stats.conformal.batches import Predictor, outward, support
-from stats.conformal.combining import MEMBERS
+from stats.conformal.combining import ESTIMATE, MEMBERS
 from stats.conformal.linear import Effect, LinearModel
 from stats.conformal.ranks import Floats, Rows
 
 _SLIP = 100  # an answer this many times smaller than its template's median is taken for a slip of unit
+_HUGE = 1e100  # numbers are held within this and scales above its inverse, so that nothing overflows
 
 
 def anchored(table: pl.DataFrame) -> Predictor:
     """Full conformal intervals about a centre drawn towards the template's median, clipped to the support."""
+    table = table.with_columns(pl.col(*ESTIMATE, "truth").clip(-_HUGE, _HUGE))
     terms = _terms(with_families(table))
     value, scale, doubted = (terms[name].to_numpy() for name in ("value", "scale", "doubted"))
     group, kind, family = (
@@ -54,7 +56,7 @@ def _terms(table: pl.DataFrame) -> pl.DataFrame:
     )
     percent = pl.col("kind") == "percent"
     magnitude = pl.when(percent).then(value.abs().sqrt() * (100 - value).abs().sqrt()).otherwise(value.abs())
-    usable = pl.when(stated > 0).then(stated)
+    usable = pl.when(stated > 1 / _HUGE).then(stated)
     contrast = deviation.abs().median().over("family") / typical
     slipped = value.abs() * _SLIP < (value - deviation).abs()
     return (

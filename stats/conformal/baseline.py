@@ -9,16 +9,16 @@ from stats.conformal.linear import Effect, LinearModel
 from stats.conformal.ranks import Floats, Rows
 
 
-def no_model(table: pl.DataFrame) -> Predictor:
+def no_model(table: pl.DataFrame, *, logs: bool = True) -> Predictor:
     """Full conformal intervals about the mean truth of the question's template and kind.
 
-    Groups whose truths are all positive are taken on the log scale. That choice and the origin use every
-    truth in the table, so this serves to compare methods on known questions, not to answer new ones.
+    With `logs`, groups whose truths are all positive are taken on the log scale. That and the origin use
+    every truth in the table, so this is for comparing methods on known questions, not for new ones.
     """
     truth = pl.col("truth")
     terms = (
         with_families(table)
-        .with_columns(logged=(truth.min() > 0).over("group").fill_null(False))
+        .with_columns(logged=(truth.min() > 0).over("group").fill_null(False) & logs)
         .with_columns(truth=pl.when("logged").then(truth.log()).otherwise(truth))
         .with_columns(origin=truth.median().over("kind_group"))
     )

@@ -139,7 +139,7 @@ def test_in_the_papers_method_zero_width_scores_zero_if_exact_and_else_infinity(
     assert bounds(missed, "19") == bounds(missed, "20") == (-math.inf, math.inf)
 
 
-@pytest.mark.parametrize("number", [0, 1e-200, -3, 1e200])
+@pytest.mark.parametrize("number", [0, 1e-320, 1e-200, -3, 1e200, 1.7e308])
 def test_anchored_is_finite_on_zero_widths_and_extreme_values(number):
     answers = simulate(40).drop("min", "max")
     odd = pl.int_range(pl.len()) % 5 == 0
@@ -203,3 +203,17 @@ def test_splits_report_the_papers_widening_and_flag_small_groups():
     )
     assert (large["widening"], large["width"]) == pytest.approx((3, 0.6))
     assert (small["n_calibration"], small["insufficient"], small["coverage"]) == (18, True, None)
+
+
+@pytest.mark.parametrize("absurd", [(1e308, -1e308, 1.7e308), (1e-320, 0.0, 1e-320)])
+def test_one_answer_at_the_edge_of_floats_leaves_the_others_their_intervals(absurd):
+    rows = [(50.0, 48.0, 52.0, 50.0 + n % 5) for n in range(45)] + [(*absurd, 50.0), (50.0, 48.0, 52.0, None)]
+    table = calibrate(pl.DataFrame(rows, schema=["value", "lower", "upper", "truth"], orient="row"))
+    assert table.filter(pl.col("truth").is_null()).select(BOUNDS).row(0) == pytest.approx((46, 54))
+
+
+def test_a_constant_answer_does_not_beat_the_baseline_on_truths_that_logs_fit_badly():
+    truths = np.linspace(100, 9000, 30)
+    answers = pl.DataFrame({"truth": truths, "value": 8.0, "lower": 7.0, "upper": 9.0, "min": 0.0})
+    ratio = diagnose(calibrate(answers.with_columns(template=pl.lit("summit"))))["baseline_ratio"].item()
+    assert ratio == pytest.approx(1, abs=0.05)
