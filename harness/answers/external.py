@@ -28,12 +28,15 @@ def read_answers(source: str | Path | pl.DataFrame, options: TableOptions) -> pl
     whose rows disagree about it.
     """
     table, questions = _tables(source, options)
-    for name in _TRIPLET if questions is not None or "truth" in options.columns else (*_TRIPLET, "truth"):
-        if name not in table:
-            raise InputError(
-                f"{table.source}: there is no column '{name}'. Say which column it is with "
-                f"--column {name}=NAME. The columns are {', '.join(map(quoted, table.names[:40]))}."
-            )
+    needed = _TRIPLET if questions is not None or "truth" in options.columns else (*_TRIPLET, "truth")
+    if absent := [name for name in needed if name not in table]:
+        cures = " ".join(f"--column {name}=NAME" for name in absent)
+        only_questions = "question" in table and set(_TRIPLET) <= set(absent)
+        unasked = " If it holds only questions, name it in a spec and `harness run` that." * only_questions
+        raise InputError(
+            f"{table.source}: there is no column {' or '.join(map(quoted, absent))}. Give your own headers "
+            f"with {cures}. The columns are {', '.join(map(quoted, table.names[:40]))}.{unasked}"
+        )
     if not len(table):
         raise InputError(f"{table.source}: there are no answers under the header.")
     frame = pl.concat([_estimates(table), arm_columns(table, options.arm_columns)], how="horizontal")

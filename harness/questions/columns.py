@@ -1,5 +1,6 @@
 """The columns that describe a question, read and checked alike in question files and answer tables."""
 
+import re
 from hashlib import blake2b
 from unicodedata import normalize
 
@@ -9,7 +10,14 @@ from harness.questions.schema import QUESTION_SCHEMA
 from harness.tables.table import Table, quoted
 
 DESCRIPTION = [name for name in QUESTION_SCHEMA if name not in ("dataset", "question_id")]
-SYNONYMS = {"question_id": ("id", "qid"), "truth": ("ground_truth", "true_value")}
+SYNONYMS = {
+    "question_id": ("id", "qid"),
+    "question": ("questions", "question_text"),
+    "unit": ("units",),
+    "min": ("minimum",),
+    "max": ("maximum",),
+    "truth": ("ground_truth", "true_value"),
+}
 
 # A "share" is a percent unless the numbers show it to be a fraction.
 _KINDS = {
@@ -36,6 +44,10 @@ def with_synonyms(table: Table) -> Table:
         for other in others
         if ours not in table.aliases and ours not in table and other in table
     }
+    taken = {header for ours, header in table.aliases.items() if ours != "question_id"}
+    found = {ours: header for ours, header in found.items() if ours == "question_id" or header not in taken}
+    if "unit" in found and table.text("units").str.contains(r"^[\d\s.,]+$").any():
+        del found["unit"]  # units sold, say, which must not reach a prompt
     return table.aliased(found)
 
 
@@ -95,6 +107,11 @@ def identified(frame: pl.DataFrame) -> pl.DataFrame:
     digests = [text and blake2b(text.encode(), digest_size=8).hexdigest() for text in texts]
     # The letter keeps a spreadsheet from taking an id such as 12e3 for a number.
     return frame.with_columns(pl.col("question_id").fill_null("q" + pl.Series(digests, dtype=pl.String)))
+
+
+def is_made_up(question_id: str) -> bool:
+    """Whether `identified` made this id, so that it means nothing to the user."""
+    return bool(re.fullmatch(r"q[0-9a-f]{16}", question_id))
 
 
 def bare_percent() -> pl.Expr:

@@ -120,6 +120,7 @@ def test_a_proportion_is_on_the_scale_that_its_numbers_show(read, numbers, kind,
         (f"kind,{NUMBERS}\nproportion,40,30,50,0.45", {}, "looks like a fraction"),
         (f"kind,{NUMBERS}\nproportion,0.4,0.3,0.5,45", {}, "the answers look like fractions"),
         (f"{NUMBERS}\n12%,0.1,15%,13%", {}, "row 2: '0.1' in 'lower' has no % sign"),
+        ("question,truth\nq,1", {}, "name it in a spec"),
         (f"outcome,{NUMBERS}\nwon,2,1,3,2", {}, "--column outcome="),
         (f"{NUMBERS}\n2,1,3,2", {"columns": {"estimate": "value"}}, "Ours comes first"),
         (f"{NUMBERS}\n2,1,3,2", {"columns": {"value": "valeu"}}, "Did you mean 'value'"),
@@ -162,3 +163,11 @@ def test_real_answers_of_another_tool(reference):
     assert set(frame.select("kind", "max").rows()) == {("percent", 100), ("number", None)}
     compared = read_answers(folder / "answers.csv", TableOptions(where={"experiment": "comparison"}))
     assert (len(compared), compared["arm"].n_unique()) == (3600, 6)
+
+
+def test_a_minimum_and_maximum_named_as_the_bounds_are_not_also_the_support():
+    table = pl.DataFrame({"value": [2], "minimum": [1], "maximum": [3], "truth": [7]})
+    with pytest.raises(InputError, match="--column lower=NAME --column upper=NAME"):
+        read_answers(table, TableOptions())
+    answers = read_answers(table, TableOptions(columns={"lower": "minimum", "upper": "maximum"}))
+    assert answers.select("lower", "upper", "min", "max").row(0) == (1, 3, None, None)

@@ -58,8 +58,8 @@ def test_other_columns_follow_as_text_and_never_take_a_name_of_ours(saved):
     [
         ("question,truht\nq,1\n", "'truht' would be ignored. If it is 'truth'"),
         ("question,Truth (millions)\nq,1\n", "If it is 'truth'"),
-        ("question,minimum\nq,1\n", "If it is 'min'"),
-        ("Questions\nq\n", "If it is 'question'"),
+        ("question,Minimum (kg)\nq,1\n", "If it is 'min'"),
+        ("question,Units\nq,1200\n", "If it is 'unit'"),
         ("prompt,x\nq,1\n", "no column 'question'"),
         ("question\n", "no questions"),
         ("id,question\n1,a\n2,b\n1,c\n", "row 4: the id '1' is also in row 2"),
@@ -109,3 +109,8 @@ def test_written_questions_read_back_exactly(tmp_path, suffix):
     frame = read_questions(pl.DataFrame(source, strict=False))
     write_questions(frame, path := tmp_path / f"other.{suffix}")
     assert_frame_equal(read_questions(path), frame, check_exact=True)
+
+
+def test_headers_written_out_in_full_are_read():
+    table = pl.DataFrame({"Question text": ["a?"], "Units": ["kg"], "Minimum": [1], "Maximum": [9]})
+    assert read_questions(table).select("question", "unit", "min", "max").row(0) == ("a?", "kg", 1, 9)
