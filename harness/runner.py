@@ -23,7 +23,7 @@ from harness.progress import Progress
 from harness.spec.load import load_design
 from harness.store.folder import RunFolder
 from harness.store.ledger import Ledger
-from harness.store.manifest import Design, read_manifest, save_design
+from harness.store.manifest import Design, read_frame, read_manifest, save_design
 from harness.store.recovery import recover
 from harness.study import LOCAL, Arm, Study
 
@@ -83,15 +83,31 @@ async def run_async(
         raise
 
 
-def ask_study(study: Study, arms: Sequence[str], questions: pl.DataFrame, folder: Path) -> "Answers":
-    """Put `questions` to some arms of an earlier study, as they were asked then, with the log in `folder`."""
+def ask_study(
+    study: Study, arms: Sequence[str], questions: pl.DataFrame, folder: Path, *, same_service: bool = False
+) -> "Answers":
+    """Put `questions` to some arms of an earlier study, as they were asked then, with the log in `folder`.
+
+    Only these calls are made, but the folder keeps every arm and its earlier questions, to be exported.
+    """
     from harness.answers.from_log import answers_of
 
-    chosen = tuple(msgspec.structs.replace(arm, sample=None) for arm in study.arms if arm.label in arms)
+    run_folder, kept = RunFolder(folder), questions
+    if run_folder.spec.exists():
+        raise InputError(f"{folder} holds the run of a spec. Choose another folder with --out.")
+    if run_folder.questions.exists():
+        kept = pl.concat([read_frame(run_folder.questions), questions], how="diagonal")
+        kept = kept.filter(
+            pl.col("question").is_last_distinct(), pl.struct("dataset", "question_id").is_last_distinct()
+        )
+    every = tuple(msgspec.structs.replace(arm, sample=None) for arm in study.arms)
     providers = {name: msgspec.structs.replace(p, batch=False) for name, p in study.providers.items()}
-    design = Design(msgspec.structs.replace(study, arms=chosen, providers=providers), questions)
-    plan, run_folder = Plan(design.study, questions), RunFolder(folder)
-    progress = _run(design, plan, run_folder, read_environment(folder.parent), {"progress": False}, None)
+    study = msgspec.structs.replace(study, arms=every, providers=providers)
+    design = Design(msgspec.structs.replace(study, arms=tuple(a for a in every if a.label in arms)), kept)
+    plan, options = Plan(design.study, questions), RunOptions(progress=False, same_service=same_service)
+    progress = _run(design, plan, run_folder, read_environment(folder.parent), options, None)
+    save_design(run_folder, Design(study, kept))
+    run_folder.checkpoint.unlink(missing_ok=True)  # it counts only these calls
     if progress.interrupted:
         raise KeyboardInterrupt
     return dataclasses.replace(answers_of(run_folder, design, plan), notes=tuple(progress.problems))

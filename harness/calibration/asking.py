@@ -3,11 +3,13 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from harness.answers.schema import ANSWER_SCHEMA
 from harness.calibration.calibration import Calibration, chosen
 from harness.calibration.wording import shortfall
 from harness.errors import InputError, nearest
@@ -17,6 +19,7 @@ from harness.study import Study
 from stats.conformal import known_needed
 
 _PERCENT_WORDS = re.compile(r"%|per ?cent|share|proportion|prevalence", re.IGNORECASE)
+_ASKS_PERCENT = r"(?i)\bwhat (?:is the |was the )?(?:%|per ?cent(?:age)?|share|proportion) of\b"
 _UNIT_FIELD = re.compile(r"( in )?\{unit\}")
 
 
@@ -25,13 +28,14 @@ class Asked:
     """
     table: the question's row for each arm, or its pooled row, as `calibrate` gives it.
     replies: the answers table of the calls.
+    folder: where they are logged; None if the calibration already held the answers.
     finished: false if a call failed. The intervals that wait for it are null; asking again resumes.
     notes: why calls failed, and how the question differs from the known ones.
     """
 
     table: pl.DataFrame
     replies: pl.DataFrame
-    folder: Path
+    folder: Path | None
     finished: bool
     notes: tuple[str, ...]
 
@@ -48,13 +52,15 @@ def ask(
     dataset: str | None = None,
     arm: str | None = None,
     out: str | Path | None = None,
+    same_service: bool = False,
 ) -> Asked:
     """Ask the arms of a saved calibration, as they were asked then, and calibrate their answers.
 
     The interval is the one that `calibrate` would give had the question been in the run without a truth. What
     is not stated comes from the saved question with the same text, or from those of `template`. Raises
     InputError before any call if the calibration does not cover the question. The calls are logged in `out`,
-    or else in <the file's stem>.asked/ beside the file, so asking the same again costs nothing.
+    or else in <the file's stem>.asked/ beside the file, so asking the same again costs nothing. Nor does a
+    question of the calibration itself. `same_service` is as in `run`.
     """
     from harness.runner import ask_study
 
@@ -73,8 +79,13 @@ def ask(
     _refuse_uncovered(new, known, saved.study)
     notes += _differences(new, known)
 
+    held = rows.join(new.select("question_id", *terms), on=["question_id", *terms], nulls_equal=True)
+    if set(held["arm"]) == set(rows["arm"]):
+        table = replace(saved, answers=rows).table.filter(question_id=new["question_id"].item())
+        return Asked(table, pl.DataFrame(schema=ANSWER_SCHEMA), None, True, tuple(notes))
+
     folder = Path(out or Path(calibration).with_suffix(".asked"))
-    answers = ask_study(saved.study, rows["arm"].unique().to_list(), new, folder)
+    answers = ask_study(saved.study, rows["arm"].unique().to_list(), new, folder, same_service=same_service)
     replies = answers.table
     others = rows.filter(pl.col("question_id") != new["question_id"].item()).with_columns(
         outcome=pl.lit("ok")
@@ -115,6 +126,13 @@ def _usable_rows(saved: Calibration, dataset: str | None, arm: str | None) -> tu
 def _new_question(text: str, stated: dict[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
     if not text.strip():
         raise InputError("The question is blank. Write it in quotes after `harness ask`.")
+    templates, template = set(rows["template"].drop_nulls()), stated.get("template", "")
+    relied_on = template not in templates and not stated.keys() & {"kind", "unit"}
+    if relied_on and get_close_matches(template, templates, cutoff=0.8):
+        raise InputError(
+            f"There is no template '{template}'. {nearest(template, templates)} "
+            "For a new one, give --kind or --unit too."
+        )
     same = rows.filter(question=text.strip())
     alike = (
         same if same.height else rows.filter(pl.col("template") == pl.lit(stated.get("template"), pl.String))
@@ -125,13 +143,21 @@ def _new_question(text: str, stated: dict[str, Any], rows: pl.DataFrame) -> pl.D
     terms = {column.name: column[0] for column in alike if column.n_unique() == 1}
     if any(name in stated and stated[name] != terms.get(name) for name in ("kind", "unit")):
         terms = {}
-    if set(rows["kind"]) == {"percent"} and "unit" not in stated and _PERCENT_WORDS.search(text):
+    if "kind" not in terms and "unit" not in stated and _seems_percent(text, rows):
         terms["kind"] = "percent"
     try:
         new = read_questions(pl.DataFrame([{"question": text} | terms | stated]), dataset=rows["dataset"][0])
     except InputError as error:  # its place, a table's row, means nothing here
         raise InputError(str(error).partition(": ")[2]) from None
     return new.with_columns(question_id=pl.lit(same["question_id"][0])) if same.height else new
+
+
+def _seems_percent(text: str, rows: pl.DataFrame) -> bool:
+    """Among percents alone, any word for one will do. Beside numbers, "share" may well be a share price."""
+    numbers = rows.filter(kind="number")["question"]
+    if numbers.is_empty():
+        return bool(_PERCENT_WORDS.search(text))
+    return bool(re.search(_ASKS_PERCENT, text)) and not numbers.str.contains(_ASKS_PERCENT).any()
 
 
 def _refuse_uncovered(new: pl.DataFrame, known: pl.DataFrame, study: Study) -> None:

@@ -12,6 +12,7 @@ from harness.calibration.asking import Asked
 from harness.calibration.calibration import Calibration
 from harness.calibration.priors import Priors
 from harness.calibration.wording import figure, interval, level_text, shortfall
+from harness.questions.columns import is_made_up
 from harness.report.wording import MISSING, counted, hundredths, listed, whole_percent
 from harness.terminal import printable
 from stats.conformal import known_needed
@@ -27,9 +28,7 @@ def show_calibration(calibration: Calibration, console: Console) -> None:
     if 0 < unknown.height <= _MOST_ROWS:
         names = [name for name in ("dataset", "arm") if unknown[name].n_unique() > 1]
         headings = [*names, "question", "estimate", "stated", f"calibrated {level_text(calibration.level)}"]
-        _table(
-            console, headings, unknown, lambda row: [*map(row.get, names), row["question_id"], *_answer(row)]
-        )
+        _table(console, headings, unknown, lambda row: [*map(row.get, names), _name(row), *_answer(row)])
     _show_evidence(calibration, console)
 
 
@@ -39,15 +38,14 @@ def show_priors(priors: Priors, console: Console) -> None:
 
     def cells(row: Row) -> list[str]:
         fitted = [interval(row, "fitted_"), figure(row["fitted_median"])]
-        return [row["key"], row["family"], interval(row, "calibrated_"), *fitted]
+        return [_name(row, "key"), row["family"], interval(row, "calibrated_"), *fitted]
 
     if priors.fitted.height:
         headings = ["question", "family", f"calibrated {level}", f"fitted central {level}", "median"]
         _table(console, headings, priors.fitted, cells)
     _show_evidence(priors.calibration, console)
-    _say(
-        console, (f"No prior for {key}: {why}." for key, why in priors.skipped["key", "no_prior"].iter_rows())
-    )
+    skipped = priors.skipped.iter_rows(named=True)
+    _say(console, (f"No prior for {_name(row, 'key')}: {row['no_prior']}." for row in skipped))
 
 
 def show_asked(asked: Asked, console: Console) -> None:
@@ -68,7 +66,14 @@ def show_asked(asked: Asked, console: Console) -> None:
         console, (f"{arm}: {outcome} ({reason})" for arm, outcome, reason in sorted(invalid.rows(), key=str))
     )
     ending = "" if asked.finished else " Some failed: run the same command again to finish."
-    _say(console, [*asked.notes, f"The calls are logged in {asked.folder}.{ending}"])
+    logged = f"The calls are logged in {asked.folder}.{ending}"
+    reused = "The calibration already held the answers to this question, so no call was made."
+    _say(console, [*asked.notes, logged if asked.folder else reused])
+
+
+def _name(row: Row, column: str = "question_id") -> str:
+    """A question's id or, if the user gave it none, its text."""
+    return str(row["question"] if row["question"] and is_made_up(row[column]) else row[column])
 
 
 def _answer(row: Row) -> list[str]:

@@ -28,4 +28,4 @@ def shortfall(n_known: int, level: float) -> str:
     needed = known_needed(level)
     advice = f"{level_text(level)} takes {needed} known answers and there are {n_known}: add {needed - n_known} more"
     possible = math.floor(100 * n_known / (n_known + 1)) / 100
-    return f"{advice}, or use --level {possible:g}" if n_known else advice
+    return f"{advice}, or use --level {possible:g}" if n_known else f"{advice} in the column 'truth'"

@@ -25,6 +25,10 @@ def ask(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to log the calls. Default: beside the file.")
     ] = None,
+    same_service: Annotated[
+        bool,
+        typer.Option("--same-service", help="A provider's new address is the service that answered before."),
+    ] = False,
 ) -> None:
     """Ask one new question of a saved calibration's models, and calibrate their answers."""
     from harness.calibration import asking, display
@@ -40,6 +44,7 @@ def ask(
         dataset=dataset,
         arm=arm,
         out=out,
+        same_service=same_service,
     )
     display.show_asked(asked, console())
     if not asked.finished:

@@ -10,10 +10,15 @@ from harness.cli.options import ArmColumns, Columns, QuestionFile, Source, Where
 from harness.errors import InputError
 from harness.terminal import console, printable
 
+_BY_SUFFIX = {".py": "pymc", ".stan": "stan"}
+
 
 def priors(
     source: Source,
-    language: Annotated[str, typer.Option("--format", metavar="pymc|stan|json", help="What to write.")],
+    language: Annotated[
+        str | None,
+        typer.Option("--format", metavar="pymc|stan|json", help="Default: by the name of --out, else json."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     method: Method = "anchored",
     level: Level = 0.95,
@@ -33,7 +38,7 @@ def priors(
     answers = load_answers(source, table_options(columns, arm_columns, where, questions))
     refuse_overwriting([out], [source, questions], answers)
     result = fit_priors(answers, method=method, level=level, pool=pool, arm=arm)
-    code = result.code(language).encode()
+    code = result.code(language or _BY_SUFFIX.get(out.suffix.lower() if out else "", "json")).encode()
     show_priors(result, console(stderr=True))
     if result.fitted.is_empty():
         raise InputError(f"{source}: no question could be given a prior, for the reasons above.")

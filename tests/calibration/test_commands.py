@@ -123,8 +123,10 @@ def test_ask_gives_the_interval_that_calibrate_would(spec, options):
     assert asked.table.select(BOUNDS).to_numpy() == pytest.approx(expected.select(BOUNDS).to_numpy())
 
 
-def test_a_known_question_is_not_calibrated_on_its_own_truth(spec):
+def test_a_known_question_is_neither_paid_for_again_nor_calibrated_on_its_own_truth(spec, server):
+    before = server.counts()["requests"]
     asked = harness.ask("How heavy is crate 3?", saved(spec), arm="lab/one")
+    assert server.counts()["requests"] == before
     expected = harness.calibrate(spec).table.filter(question_id="c3", arm="lab/one")
     assert asked.table.select("n_known", *BOUNDS).row(0) == pytest.approx(
         (27, *expected.select(BOUNDS).row(0))
@@ -147,6 +149,7 @@ def test_ask_logs_its_calls_pays_once_and_names_the_domain(cli, spec, server):
     [
         ({}, {"kind": "percent"}, "covers only the kind number"),
         ({}, {"unit": "%", "template": "t1"}, "covers only the kind number"),
+        ({}, {"template": "t11"}, "Did you mean 't1'"),
         ({}, {"dataset": "boxes"}, "no dataset 'boxes'"),
         ({}, {"arm": "lab/three"}, "no arm 'lab/three'"),
         ({}, {"min": 5, "max": 1}, r"^min \(5\) must be below"),
@@ -209,3 +212,45 @@ def test_another_file_than_a_calibration_is_refused(tmp_path, content, message):
     (path := tmp_path / "saved.json").write_text(content, "utf-8")
     with pytest.raises(InputError, match=message):
         harness.ask(NEW, path)
+
+
+def test_the_folder_of_ask_keeps_every_question_and_arm_and_asks_only_the_new_one(spec, server):
+    path, before = saved(spec), server.counts()["requests"]
+    harness.ask(NEW, path, unit="kg", arm="lab/one")
+    folder = harness.ask("And an old one?", path, unit="kg", arm="lab/two").folder
+    assert server.counts()["requests"] == before + 4
+    logged = harness.load_answers(folder).table.select("arm", "question").rows()
+    assert logged == [("lab/one", NEW)] * 2 + [("lab/two", "And an old one?")] * 2
+
+
+def test_ask_leaves_a_runs_own_folder_alone(spec):
+    with pytest.raises(InputError, match="holds the run of a spec"):
+        harness.ask(NEW, saved(spec), out=spec.parent / "runs" / "spec")
+    assert harness.load_answers(spec.parent / "runs" / "spec").table.height == 120
+
+
+def test_ask_takes_a_new_address_only_as_the_same_service(spec, server):
+    harness.ask(NEW, path := saved(spec), unit="kg")
+    path.write_text(path.read_text("utf-8").replace("127.0.0.1", "localhost"), "utf-8")
+    command, before = ["ask", NEW, "--calibration", str(path), "--unit", "kg"], server.counts()["requests"]
+    with pytest.raises(InputError, match="--same-service"):
+        app(command)
+    app([*command, "--same-service"], standalone_mode=False)
+    assert server.counts()["requests"] == before
+
+
+def test_ask_knows_a_percent_by_its_wording_beside_known_numbers(spec):
+    with pytest.raises(InputError, match="kind is percent"):
+        harness.ask("What share of crates are red?", saved(spec))
+    assert harness.ask("What is the share price of Crates plc?", saved(spec)).table["kind"][0] == "number"
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.py", "# Priors"), ("a.stan", "// Priors"), ("a.json", "{")])
+def test_priors_follow_the_name_of_the_file_and_show_questions_that_have_no_id(tmp_path, capsys, name, start):
+    rows = [f"Weight {n}?,50,48,52,{45 + n if n < 20 else ''}" for n in range(21)]
+    (table := tmp_path / "answers.csv").write_text(
+        "\n".join(["question,value,lower,upper,truth", *rows]), "utf-8"
+    )
+    app(["priors", str(table), "--out", str(tmp_path / name)], standalone_mode=False)
+    assert (tmp_path / name).read_text("utf-8").startswith(start)
+    assert "Weight 20?" in capsys.readouterr().err
