@@ -16,9 +16,10 @@ PLAIN = {
     "bare triple": "41.5, 38.2, 44.9",
     "labelled triple": "value: 38, lower: 31, upper: 45",
     "JSON": '{"value": 38.2, "lower": 31, "upper": 45.5}',
+    "value with interval": "40.2% (95% CI 37.9–42.6)",
 }
 OTHER = {
-    "value with interval": "About 40.2% (95% CI 37.9–42.6).",
+    "sentence": "About 40.2% (95% CI 37.9–42.6).",
     "Markdown fields": "- **Estimate:** 22.4%\n- **Lower bound:** 18.0%\n- **Upper bound:** 27.5%",
 }
 # Each is repeated to fill the text.

@@ -70,6 +70,11 @@ def test_the_support_is_the_questions_own(reply):
     assert triplet(parse_reply(reply, Scale("percent", min=140, max=140))) == (140, 120, 160)
 
 
+def test_commas_separate_where_only_the_parts_are_possible_values():
+    assert triplet(parse_reply("330,305,355", Scale("number", "minutes", 0, 1440))) == (330, 305, 355)
+    assert parse_reply("330,305,355", Scale("number", "minutes", 0)).outcome == "unreadable"
+
+
 @pytest.mark.parametrize(
     ("text", "answer"),
     [

@@ -108,6 +108,8 @@ def test_the_shortcut_agrees_with_the_grammar():
     rng = random.Random(0)
     forms = ["{}, {}, {}", "**{}%, {}%, {}%**\n", "{}%, {}, {}*", "value: {}, lower: {}, upper: {}\n"]
     forms += ['{{"value":{},"lower":{},"upper":{}}}', '{{\n  "value": {},\n  "lower": {},\n  "upper": {}\n}}']
+    forms += ["**Value: {}%\nLower: {}%\nupper: {}%**", "{} (95% CI {}-{})", "**{}% (95% CI: {}%–{}%)**"]
+    forms += ["{}% (95% CI {} to {})", "{} (95% CI: {}–{})\n", "Value: {}, Lower: {}\nUpper: {}"]
     notable = [0, 1, 2.5, 5, 50, 90, 95, 97.5, 100, 1000, 2018, 100_000, 1_000_000]
     taken = 0
     for _ in range(4000):

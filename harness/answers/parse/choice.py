@@ -100,7 +100,7 @@ def _contradicts(other: Candidate, best: Candidate) -> bool:
 
 def _overrules(at: int, best: Candidate, reply: Reply) -> bool:
     """Whether this is another value, with no interval, that is put forward more firmly than the best."""
-    is_value = at in reply.named or reply.shape[at - 1 : at + 2] == "\nN\n"
+    is_value = at in reply.named or reply.shape[at - 1 : at + 2] in ("\nN\n", "\nN.")
     is_working = at < best.value and best.standing > Standing.MENTIONED
     if at == best.value or not is_value or is_working or reply.standing(at, at + 1) <= best.standing:
         return False
@@ -126,9 +126,8 @@ def _step(number: Decimal) -> float:
 def _why_none(reply: Reply) -> Reason:
     """A reply that tries to estimate is unreadable; one that does not has declined."""
     shape = reply.shape
-    guesses = (
-        at for at, each in reply.amounts.items() if not each.may_be_year and reply.standing(at, at + 1)
-    )
+    amounts = (at for at, amount in reply.amounts.items() if not amount.may_be_year)
+    guesses = (at for at in amounts if reply.standing(at, at + 1))
     if not re.search("[RA?]", shape):
         return Reason.INCOMPLETE if any(guesses) or shape.count("w") < 2 else Reason.NO_ESTIMATE
     if any(at in reply.named or _GUESSES_ANYWAY.search(reply.before(at)) for at in guesses):

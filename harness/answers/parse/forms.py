@@ -11,7 +11,7 @@ from harness.answers.parse.tokens import Tokens
 
 REACH = 60  # no pattern looks further than this many tokens, which keeps the time linear
 
-_AFTER_LABEL = r"(?:[CSV()]|\(w{1,4}\)|\(N\)(?=:)){0,6}(?:w{1,5}(?=:))?(?:[:=]{1,2}|-)?\n?\(?"
+_AFTER_LABEL = r"(?:[CSV()]|\(w{1,4}\)|\(N\)(?=:)){0,6}(?:w[wN]{0,4}(?=:))?(?:[:=]{1,2}|-)?\n?\(?"
 # Not the start of a calculation, a range or a list.
 _ONE_NUMBER = r"(?P<number>N)(?!\*|[-/]\(?N|\(N\)=|\)?:N|N[^.]|,N(?![-wCV]))"
 
@@ -23,8 +23,8 @@ _LIST = re.compile(
     rf"(?(names)|(?:\)?\n?\((?P<names_after>{_NAMES})\))?)"
 )
 _CONTINUES = re.compile(r"[-*/±]\(?[Nx]")
-_VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)\(?V[).]")
-_BOUND = re.compile(rf"(?P<label>[LU]){_AFTER_LABEL}{_ONE_NUMBER}|(?P<before>N)\((?P<label_after>[LU])\)")
+_VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)[-(]?V[).,\n]")
+_BOUND = re.compile(rf"[LU]{_AFTER_LABEL}{_ONE_NUMBER}|(?P<before>N)(?:\([LU]\)|-?[LU](?=[,.\n]))")
 _RANGE = re.compile(
     r"(?=[CLr(N±])"
     r"(?:(?P<cue>(?:C?\(?L[,/]U\)?|C(?:\(?C\)?)?)(?:[wVSMBr,]|\([wVS]{1,4}\)){0,30}?[:=-]?\n?r?)|(?P<loose>r[:=]?r?))?"
@@ -105,7 +105,7 @@ def _bounds(shape: str, texts: list[str]) -> Iterator[Form]:
     """`lower: 35` and `upper: 50`, near each other in either order, and at one level."""
     waiting: dict[tuple[bool, bool], re.Match[str]] = {}
     for match in _BOUND.finditer(shape):
-        label = match.start("label" if match["label"] else "label_after")
+        label = next(at for at in range(*match.span()) if shape[at] in "LU")
         is_upper, other_level = shape[label] == "U", names_95(texts[label]) is False
         partner = waiting.pop((not is_upper, other_level), None)
         if partner is None or match.start() - partner.end() > REACH:

@@ -28,11 +28,8 @@ class Levels:
     def __init__(self, tokens: Tokens, intervals: Iterable[range]) -> None:
         self._tokens = tokens
         kept = {at for span in intervals for at in span}
-        self._loose = [
-            at
-            for at, letter in enumerate(tokens.shape)
-            if letter == "C" and at not in kept and self._is_level(at)
-        ]
+        labels = (label.start() for label in re.finditer("C", tokens.shape))
+        self._loose = [at for at in labels if at not in kept and self._is_level(at)]
 
     def _is_level(self, at: int) -> bool:
         """True of "90% interval" and "± SD", but not of "70% sure" or "2 SD above the mean"."""

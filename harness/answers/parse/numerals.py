@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from harness.answers.parse.types import Scale
+
 _WHOLE = r"(?:[1-9]\d{0,23}|0)"
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3}){1,7}|[1-9]\d?(?:,\d\d){1,7},\d{3}"  # Western or Indian
 _SPACED = r"[1-9]\d{0,2}(?:[ ']\d{3}){1,7}"  # SI or Swiss
@@ -19,21 +21,23 @@ _RUN_WITH_COMMAS = re.compile(r"[\d.](?<![\d.,].)(?<!e-.)[\d.]*+(?:,[\d.]++)++")
 _SPACED_TRIPLE = re.compile(
     r"[1-9](?<![\d.,].)(?<![\d,;] .)(?<!\d[-(].)(?<!\d [-(].)[\d.]*+(?: [1-9][\d.]*+){2}(?=[^\d\n]{0,20}\n)"
 )
+_THREE_GROUPS = re.compile(r"\d{1,3}(?:,[1-9]\d{0,2}){2}")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}|\d+")
 _COMMA_GROUPED = re.compile(_GROUPED)
 _POINT_DECIMAL = re.compile(rf"(?:{_GROUPED})(?:\.\d+)?|\d*(?:\.\d+)?")
 _ROUND_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 
 
-def with_lists_spaced(text: str, percent: bool) -> str:
+def with_lists_spaced(text: str, scale: Scale) -> str:
     """Writes `42,35,50` and `188 185 191` as lists. Commas that can belong to one number stay in it."""
 
     def spaced(run: re.Match[str]) -> str:
         digits = run[0].rstrip(".")
         bracketed = text[run.start() - 1 : run.start()] + text[run.end() : run.end() + 1] in ("()", "[]")
         is_pair = bracketed and not _POINT_DECIMAL.fullmatch(digits)
-        is_percent_triple = percent and digits.count(",") == 2 and digits.endswith(",100")
-        is_list = is_pair or is_percent_triple or not (",00" in digits or _NUMERAL.fullmatch(digits))
+        fit_apart = _THREE_GROUPS.fullmatch(digits) and all(map(scale.holds, map(int, digits.split(","))))
+        is_triple = fit_apart and not scale.holds(int(digits.replace(",", "")))  # 99,97,100 of a percent
+        is_list = is_pair or is_triple or not (",00" in digits or _NUMERAL.fullmatch(digits))
         return run[0].replace(",", ", ") if is_list else run[0]
 
     return _SPACED_TRIPLE.sub(lambda run: run[0].replace(" ", ", "), _RUN_WITH_COMMAS.sub(spaced, text))

@@ -80,10 +80,8 @@ class Reply:
         if (note := self.shape.find("S", max(start, form.start - REACH), form.end + 2)) >= 0:
             amounts = [with_unit(amount, read_unit(self.texts[note])) for amount in amounts]
         elif (note := self.shape.find("S", max(form.start - REACH, 0), form.end + REACH)) >= 0:
-            power = read_unit(self.texts[note]).power
-            if power not in (0, self.question.unit.power) and not (
-                self.question.percent or amounts[0].unit.power
-            ):
+            rescales = read_unit(self.texts[note]).power not in (0, self.question.unit.power)
+            if rescales and not self.question.percent and not amounts[0].unit.power:
                 return Reason.MAGNITUDE
         numbers = in_asked_unit(amounts, self.question)
         if isinstance(numbers, Reason) or form.lower is not None:

@@ -56,19 +56,15 @@ def tokenize(text: str, question: Asked) -> Tokens:
     """The tokens of text that `plain_text` has cleaned."""
     if question.unit_with_digits:
         text = question.unit_with_digits.sub(" ", text)
-    return _simplified(_scan(with_lists_spaced(f"\n{text.strip()}\n", question.percent), question), question)
-
-
-def _scan(text: str, question: Asked) -> Tokens:
     letters: list[str] = []
     texts, amounts = [], {}
-    for match in _TOKEN.finditer(text):
+    for match in _TOKEN.finditer(with_lists_spaced(f"\n{text.strip()}\n", question.scale)):
         if letter := _LETTERS[match.lastgroup or ""]:
             if letter == "N":
                 amounts[len(letters)] = read_amount(match, question)
             letters.append(letter)
             texts.append(match[0].strip())
-    return Tokens("".join(letters), texts, amounts)
+    return _simplified(Tokens("".join(letters), texts, amounts), question)
 
 
 def _simplified(tokens: Tokens, question: Asked) -> Tokens:

@@ -22,6 +22,8 @@ def value_of(form: Form, reply: Reply, floor: int) -> int | None:
     if first is not None and reply.amounts[first] != reply.amounts[form.start - 2]:
         return None
     touching = _place(_TOUCHING, form, reply, floor)
+    if touching and reply.shape.endswith("N-", 0, touching) and reply.is_inside(touching - 2, form):
+        return None  # the value is itself a range
     if touching is not None and _is_set_apart(touching, form, reply):
         return touching
     if form.kind == "range":
@@ -73,11 +75,8 @@ def _field(form: Form, reply: Reply, earlier: list[int]) -> int | None:
     last = max(reply.named.intersection(earlier), default=None)
     if last is None or reply.shape.count("\n", last, form.start) > 1:
         return None
-    return (
-        last
-        if reply.opens_line(last) or (last == earlier[-1] and _LABEL.search(reply.before(last)))
-        else None
-    )
+    is_nearest_field = last == earlier[-1] and _LABEL.search(reply.before(last))
+    return last if reply.opens_line(last) or is_nearest_field else None
 
 
 def _likeliest(places: list[int], reply: Reply) -> list[int]:

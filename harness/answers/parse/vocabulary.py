@@ -39,7 +39,8 @@ NUMBERED = {
     "V": [f"50{_PERCENTILE}", "50%(?= *:)"],
     "U": [rf"(?:97\.5|95|90|75){_PERCENTILE}", rf"97\.5%{_KEY}"],
     "C": [
-        rf"{_PERCENT}[ -]{{0,2}}(?:central |two-sided )?(?:{_INTERVAL}|{_SORT}|level|range|bounds)",
+        rf"{_PERCENT}[ -]{{0,2}}(?:central |two-sided )?(?:{_INTERVAL}|{_SORT}|level|bounds)",
+        rf"(?<![\d%]-)(?<![\d%] to ){_PERCENT}[ -]{{0,2}}(?:central |two-sided )?range",  # not "21-34% range"
         rf"{_PERCENT} (?:sure|certain|certainty|confident|chance(?= (?:that|it|the|of (?:being|falling|lying))\b))",
         rf"[12] ?(?:{SPREADS})s?",
         r"(?:80|9[059])(?: ?ci|%(?= *:)|%(?<!: ...)(?= (?:lower|upper)))",
@@ -54,7 +55,8 @@ WORDS = {
     ],
     "F": [
         "(?:final|revised|corrected|updated)(?: best| point)?(?= (?:estimate|value|guess))",
-        r"final(?: answer| result| numbers| response|(?= *:))|answer(?= *[-:=\n(]| is)|correction|bottom line",
+        r"final (?:answer|result|numbers|response)|(?:final|revised)(?= *:)",
+        r"answer(?= *[-:=\n(]| is)|correction|bottom line",
     ],
     "M": [
         r"(?:i|we)(?:'d|'ll| would| will)?(?: \w{1,12}ly)? (?:estimate|say|put|guess|go with|expect|think|settle)",
@@ -63,20 +65,21 @@ WORDS = {
         "actually|wait|instead|on reflection|widen(?:ed|ing)?|adjust(?:ed|ing)",
     ],
     "R": [
-        "can't|can ?not|unable to|not (?:able to|aware|possible)|won't|impossible|sorry|unfortunately|decline to",
-        "(?:do not|don't) (?:have|know)|could(?: not|n't) find",
-        "(?:not enough|insufficient|no reliable|there is no) (?:data|information)",
+        "can't|can ?not|unable to|won't|impossible|sorry|unfortunately|decline to|must decline|i lack",
+        "(?:not|[a-z]{2,6}n't) (?:able to|aware|possible|find|locate)|do(?: not|n't) (?:have|know)",
+        "(?:not enough|insufficient|no reliable|there is no|have no) (?:data|information|access)",
     ],
     "A": [
         "(?:please|if you(?: can| could)?) (?:provide|specify|clarify|tell|share|confirm)",
         "clarif(?:y|ication)|i(?:'d| would)? need|let me know (?:whether|which|what)|ambiguous",
+        "tell me|(?:help|need) to know",
     ],
     "E": [
         r"e\.g\.?|for instance|(?:for )?example(?: answer| output| reply| response| format)?|such as",
         "(?:something|looks?|format|formatted) like(?: this)?|hypothetical(?:ly)?|placeholders?",
     ],
     "Q": [
-        "according to|report(?:s|ed)|found|published|recall|for (?:reference|context|comparison)",
+        "according to|report(?:s|ed)|found|published|recall|for (?:reference|context|comparison)|individual",
         r"initial(?:ly)?|baseline|naive|first (?:guess|pass)|than|versus|vs\.?|compared|(?:up|down) from",
     ],
     "B": ["but|however|so|still|though"],
@@ -104,15 +107,15 @@ WORDS = {
     "*": [r"or(?= +(?:about )?[-$]?\d)|x(?= \d)|sqrt"],
     "x": ["nan|null|n/a|inf|infinity|[xyz](?= *[,\n])", r"(?:less|fewer|more) than \d[\d.]{0,9}(?<!\.)"],
     "w": [
-        r"(?:aged|ages|age group|top|bottom|n ?=) ?\d[\d,]{0,9}(?<!,)(?: ?(?:-|to) ?\d{1,3})?",
-        r"scale (?:of |from )?\d{1,2}(?:-| to )\d{1,3}",
+        r"(?:aged|ages|age group|top|bottom|tables?|n ?=) ?\d[\d,]{0,9}(?<!,)(?: ?(?:-|to) ?\d{1,3})?",
+        r"scale:? (?:of |from |\()?\d{1,2}(?:-| to )\d{1,3}",
     ],
 }
 
 OTHERS = {
     "S": [
         rf"in (?:{POWER}(?! of (?!dollars|usd))|{MEASURE}(?= *[:)]))",
-        rf"(?:(?<=\()|(?<=\([ €£])|(?<=\(usd ))(?:{POWER}|{MEASURE})(?= ?[a-z]{{0,8}}\))",
+        rf"(?:(?<=\()|(?<=\([ €£])|(?<=\(usd ))(?:{POWER}|{MEASURE})(?=(?: of(?: us)?)? ?[a-z]{{0,8}}\))",
         rf"(?:(?<=[)\]] )|(?<=\)))(?:{POWER}|{MEASURE})",
     ],
     "w": [r"[^\W\d_][^\W_]*+(?:'[a-z]++|-(?!\d{1,3}[.%])\w++|\.\d++|\^-?\d++)*+"],
