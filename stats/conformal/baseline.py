@@ -9,16 +9,16 @@ from stats.conformal.linear import Effect, LinearModel
 from stats.conformal.ranks import Floats, Rows
 
 
-def no_model(table: pl.DataFrame, *, logs: bool = True) -> Predictor:
+def no_model(table: pl.DataFrame) -> Predictor:
     """Full conformal intervals about the mean truth of the question's template and kind.
 
-    With `logs`, groups whose truths are all positive are taken on the log scale. That and the origin use
-    every truth in the table, so this is for comparing methods on known questions, not for new ones.
+    A group is taken on the log scale if that promises narrower intervals. That choice and the origin use every
+    truth in the table, so this serves to compare methods on known questions, not to answer new ones.
     """
     truth = pl.col("truth")
+    table = with_families(table)
     terms = (
-        with_families(table)
-        .with_columns(logged=(truth.min() > 0).over("group").fill_null(False) & logs)
+        table.with_columns(logged=_narrower_in_logs(table))
         .with_columns(truth=pl.when("logged").then(truth.log()).otherwise(truth))
         .with_columns(origin=truth.median().over("kind_group"))
     )
@@ -40,3 +40,16 @@ def no_model(table: pl.DataFrame, *, logs: bool = True) -> Predictor:
         return lower.clip(least[rows], most[rows]), upper.clip(least[rows], most[rows])
 
     return predict
+
+
+def _narrower_in_logs(table: pl.DataFrame) -> pl.Series:
+    """Each row's group's better scale, from rough 95% intervals. A useless model can beat the worse one."""
+    truth, centre = pl.col("truth"), pl.col("centre")
+    has_peers = truth.count().over("family") > 1
+    mean = pl.when(has_peers).then(truth.mean().over("family")).otherwise(truth.mean().over("kind_group"))
+    reach = (truth - centre).abs().quantile(0.95, "higher").over("group")
+    plain = table.with_columns(centre=mean).select(reach).to_series()
+    logged = table.with_columns(truth.log()).with_columns(centre=mean).select(centre.exp() * reach.sinh())
+    gain = (plain / logged.to_series()).log()
+    narrower = (truth.min() > 0) & (pl.col("gain").mean() > 0)
+    return table.with_columns(gain=gain).select(narrower.over("group").fill_null(False)).to_series()

@@ -24,7 +24,9 @@ def diagnose(calibrated: pl.DataFrame) -> pl.DataFrame:
     A width is the median of (upper - lower) / |value|, so that units can mix.
     """
     level = calibrated["level"][0] if calibrated.height else 0.95
-    known = _with_baseline(arrange(calibrated.drop_nulls("truth")), level)
+    known = arrange(calibrated.drop_nulls("truth"))
+    baseline_lower, baseline_upper = all_bounds(known, no_model(known), level)
+    known = known.with_columns(baseline_lower=baseline_lower, baseline_upper=baseline_upper)
 
     def checked(figure: pl.Expr) -> pl.Expr:
         return pl.when(~pl.col("insufficient").any()).then(figure)
@@ -53,18 +55,6 @@ def diagnose(calibrated: pl.DataFrame) -> pl.DataFrame:
             possible_level=n_known / (n_known + 1),
         )
         .sort(GROUP)
-    )
-
-
-def _with_baseline(known: pl.DataFrame, level: float) -> pl.DataFrame:
-    """Each group's better baseline, plain or in logs: a useless model can beat the one that fits badly."""
-    for prefix, logs in (("plain_", False), ("baseline_", True)):
-        lower, upper = all_bounds(known, no_model(known, logs=logs), level)
-        known = known.with_columns(**{f"{prefix}lower": lower, f"{prefix}upper": upper})
-    plain = (_score("plain_", level) < _score("baseline_", level)).over("group")
-    return known.with_columns(
-        pl.when(plain).then(f"plain_{end}").otherwise(f"baseline_{end}").alias(f"baseline_{end}")
-        for end in ("lower", "upper")
     )
 
 
