@@ -5,13 +5,12 @@ import time
 
 from harness.engine.budget import Budget
 from harness.engine.limits import Gate
-from harness.engine.outage import Outage
 from harness.engine.pacer import Pacer
 from harness.engine.track import Job
 from harness.study import Provider
 from harness.tariffs import worst_case
 from harness.wording import duration
-from providers.types import Failure, Reply
+from providers.types import Failure, Limits, Reply
 
 _OPENING_WINDOW = 32
 _GROWTH_PER_SUCCESS = 3
@@ -24,8 +23,7 @@ class LaneStop(Exception):
 class Admission:
     """Used by one task for each lane: aiolimiter is neither fair nor cheap under many waiters."""
 
-    def __init__(self, provider: Provider, ceiling: int, budget: Budget, answered_before: bool) -> None:
-        self.outage = Outage(provider.outage_s, answered_before)
+    def __init__(self, provider: Provider, ceiling: int, budget: Budget) -> None:
         self.pacer = Pacer()
         self.open: dict[Job, float] = {}  # when each was sent, oldest first
         self._provider = provider
@@ -41,16 +39,14 @@ class Admission:
 
     async def admit(self, job: Job) -> None:
         """Wait until `job` may go. Raises LaneStop if it never will."""
-        budget, outage, pacer, track = self._budget, self.outage, self.pacer, job.track
+        budget, pacer, track = self._budget, self.pacer, job.track
         if budget.cap_usd is not None:
             job.reserved_usd = worst_case(track.arm, len(job.call.request))
         while True:
             now = time.monotonic()
             if (pause := pacer.paused_until - now) > 0:
                 await self.changed(pause)
-            elif outage.since is not None and (until_probe := self._until_probe(now)) > 0:
-                await self.changed(until_probe)
-            elif debt := self._gate.in_debt() or track.gate.in_debt():
+            elif debt := self._gate.in_debt() or track.model.gate.in_debt():
                 self._held_by = f"at the {debt[0]} limit"
                 await debt[1].pay_instalment()
             elif (pace := pacer.current(now)) and pace.owed > 0:
@@ -71,37 +67,38 @@ class Admission:
         now, track = time.monotonic(), job.track
         self.open[job] = now
         track.in_flight += 1
-        job.number = self.pacer.send(now)
+        track.model.in_flight += 1
+        job.number, job.open_beside = self.pacer.send(now), len(self.open)
+        job.first_number = job.first_number or job.number
         job.charged_input = len(job.call.request) * track.tokens_per_byte
         job.charged_output = track.output_tokens
         self._gate.charge(1, job.charged_input, job.charged_output)
-        track.gate.charge(1, job.charged_input, job.charged_output)
+        track.model.gate.charge(1, job.charged_input, job.charged_output)
         self._budget.hold(job.reserved_usd)
-        self.outage.probed(now)
 
-    def leave(self, job: Job, result: Reply | Failure, latency_s: float) -> None:
-        """Free the slot and settle the estimates. Call only once the result is in the log."""
-        del self.open[job]
-        job.track.in_flight -= 1
-        self._budget.release(job.reserved_usd)
-        usage = result.usage
+    def settle(self, job: Job, result: Reply | Failure, announced: Limits | None, latency_s: float) -> None:
+        """Correct the estimates and the limits by what came back."""
+        usage, gate = result.usage, job.track.model.gate
         if usage or isinstance(result, Failure):
             more_input = (usage.input if usage else 0) - job.charged_input
             more_output = (usage.output if usage else 0) - job.charged_output
             self._gate.charge(0, more_input, more_output)
-            job.track.gate.charge(0, more_input, more_output)
+            gate.charge(0, more_input, more_output)
+        if announced:
+            gate.learn(announced)
         if self._provider.concurrency is None:
-            self._resize(isinstance(result, Reply), latency_s)
+            self._resize(job, isinstance(result, Reply), latency_s)
+
+    def leave(self, job: Job) -> None:
+        """Free the slot. Call only once the result is in the log."""
+        del self.open[job]
+        job.track.in_flight -= 1
+        job.track.model.in_flight -= 1
+        self._budget.release(job.reserved_usd)
         self.wake()
 
-    def waiting(self) -> str | None:
+    def waiting(self, now: float) -> str | None:
         """Why the lane is not sending, in a user's words."""
-        now, outage = time.monotonic(), self.outage
-        if outage.since is not None:
-            return (
-                f"out an outage of {duration(now - outage.since)}, "
-                f"for up to {duration(outage.give_up_at - now)} more: {outage.cause[:200]}"
-            )
         if (pause := self.pacer.paused_until - now) > 0:
             return f"{duration(pause)} after being throttled"
         return self._held_by
@@ -119,19 +116,10 @@ class Admission:
         if self._woken and not self._woken.done():
             self._woken.set_result(None)
 
-    def _until_probe(self, now: float) -> float:
-        outage = self.outage
-        if outage.since is not None and now >= outage.give_up_at and not self.open:
-            raise LaneStop(
-                f"no answer from {self._provider.base_url} for {duration(now - outage.since)}: "
-                f"{outage.cause.rstrip('.')}. Check the address, the server and the network."
-            )
-        return outage.next_probe - now if now < outage.give_up_at else 1.0
-
-    def _resize(self, answered: bool, latency_s: float) -> None:
-        """A server that queues calls answers ever later: stop growing well before they would time out."""
-        timeout_s = self._provider.timeout_s
-        if answered and latency_s < timeout_s / 4:
-            self._window = min(self._window + _GROWTH_PER_SUCCESS, self._ceiling)
-        elif latency_s > timeout_s / 2:
+    def _resize(self, job: Job, answered: bool, latency_s: float) -> None:
+        """Grow only while a full window would be answered in good time even by a server that queues its calls."""
+        in_good_time_s = self._provider.timeout_s / 2
+        if latency_s > in_good_time_s:
             self._window = max(self._window - 1, 1)
+        elif answered and latency_s * self._window / job.open_beside < in_good_time_s:
+            self._window = min(self._window + _GROWTH_PER_SUCCESS, self._ceiling)

@@ -39,13 +39,15 @@ class BatchLane:
         self._caller = caller
         self._stopped = asyncio.Event()
         self._changed = asyncio.Event()
-        self._client = BatchClient(provider, caller, self._stopped)
+        known = provider.name in self._ledger.accounts.addresses or bool(self._open())
+        self._client = BatchClient(provider, caller, self._stopped, known)
         self._tries: Counter[int] = Counter()
         self._most_lines, self._most_open = _MOST_LINES, _MOST_OPEN
         self._following = 0
+        self._throttled_since: float | None = None
         self.busy: set[int] = set()  # slots in open batches, which nobody may ask again
         for batch in self._open():
-            self._hold(batch.intent)
+            self.busy.update(self._slots(batch.intent.calls))
         context.on_stop(self._halt)
 
     def progress(self) -> LaneProgress:
@@ -111,7 +113,8 @@ class BatchLane:
         )
         if reserved and reserved > self._context.budget.room_usd + 1e-9:  # another lane took it meanwhile
             return None
-        self._hold(intent)
+        self._context.budget.hold(reserved)
+        self.busy.update(self._slots(calls))
         try:
             create = await self._client.prepare(intent)
             intent.time = time.time()
@@ -123,10 +126,11 @@ class BatchLane:
             return None
         created = await self._client.create(intent, create)
         if isinstance(created, str):
+            self._throttled_since = None
             await self._recorder.batch_event(BatchCreated(time.time(), label, created))
         elif created.verdict not in ("retry", "unavailable"):  # those two may hide a batch that was made
             await self._close(intent, f"not created: {created.message}")
-            await self._refused(arm.model, created, calls)
+            await self._refused(arm.model, created)
             return None
         return self._ledger.batches[label]
 
@@ -169,8 +173,8 @@ class BatchLane:
                 )
                 await self._record(intent, call, lines.get(BatchClient.line_id(call), missing))
         await self._close(intent, "collected" if results else "never created")
-        if whole and not lines:
-            await self._refused(intent.pricing.model, whole, [])
+        if whole and not lines and whole.verdict in ("slow_down", *_FOR_GOOD):
+            await self._refused(intent.pricing.model, whole)
 
     async def _record(self, intent: BatchIntended, call: Call, result: Reply | Failure) -> None:
         result = self._caller.scrub(result)
@@ -187,27 +191,26 @@ class BatchLane:
                 self._context.last_failure[arm.label] = result.message
         self._recorder.batch_line(intent, call, result, cost)
 
-    async def _refused(self, model: str, failure: Failure, calls: list[Call]) -> None:
-        """A whole batch was turned down."""
-        if failure.verdict in _FOR_GOOD:
-            self._stop(f"a batch for {model} was refused: {failure.message}")
-            return
-        self._tries.update(slot for call in calls if (slot := self._plan.slot_of(call)) is not None)
-        if failure.verdict == "slow_down":  # the vendor caps what may be queued at once
+    async def _refused(self, model: str, failure: Failure) -> None:
+        """A whole batch was turned down. Only a throttle passes: the vendor caps what may be queued at once."""
+        since = self._throttled_since = self._throttled_since or time.monotonic()
+        waited_s = time.monotonic() - since + (failure.wait_s or 0)
+        if failure.verdict == "slow_down" and waited_s < self.provider.outage_s:
             self._most_lines, self._most_open = max(self._most_lines // 4, 100), 1
-        await self._client.rest(failure.wait_s or 2.0)
+            await self._client.rest_since(since, failure.wait_s)
+        elif not self._stopped.is_set():
+            self._stop(f"a batch for {model} was not accepted: {failure.message}")
 
     async def _close(self, intent: BatchIntended, reason: str) -> None:
         await self._recorder.batch_event(BatchClosed(time.time(), intent.label, reason))
         self._release(intent)
 
-    def _hold(self, intent: BatchIntended) -> None:
-        self._context.budget.hold(intent.reserved_usd)
-        self.busy.update(slot for slot in map(self._plan.slot_of, intent.calls) if slot is not None)
+    def _slots(self, calls: list[Call]) -> Iterator[int]:
+        return (slot for slot in map(self._plan.slot_of, calls) if slot is not None)
 
     def _release(self, intent: BatchIntended) -> None:
         self._context.budget.release(intent.reserved_usd)
-        self.busy.difference_update(map(self._plan.slot_of, intent.calls))
+        self.busy.difference_update(self._slots(intent.calls))
 
     def _trouble(self, trouble: BatchTrouble, doing: str, cure: str = "") -> None:
         if trouble.failure:

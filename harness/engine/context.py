@@ -1,5 +1,6 @@
 """What the lanes of one run share."""
 
+import traceback
 from collections.abc import Callable, Iterable
 
 from harness.engine.budget import Budget
@@ -28,6 +29,16 @@ class Context:
         """Say why `subject` has stopped. Its first reason stands."""
         self.problems.setdefault(subject, f"{subject} stopped: {reason}")
 
+    def crashed(self, subject: str, error: Exception) -> None:
+        """Say where a fault of ours lies. The error's own words might quote a key."""
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        self.problem(
+            subject,
+            f"an unexpected {type(error).__name__} at {place.filename}:{place.lineno}. Please report it.",
+        )
+
     def on_stop(self, halt: Callable[[], None]) -> None:
         self._stoppers.append(halt)
         if self.stopping:
@@ -39,7 +50,6 @@ class Context:
             halt()
 
     def _write_failed(self, error: OSError) -> None:
-        self.problem(
-            "The run", f"cannot write {self._log}: {error.strerror}. Free some space, or mend the disk."
-        )
+        cure = "" if isinstance(error, FileNotFoundError) else " Free some space, or mend the disk."
+        self.problem("The run", f"cannot write {self._log}: {error.strerror}.{cure}")
         self.stop_sending()

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from harness import __version__
@@ -26,7 +27,7 @@ _MAX_CONTINUATIONS = 8
 _CONTINUATION_ATTEMPTS = 4
 _CONNECT_S = 30
 _LIMITS_READ_EVERY_S = 0.5
-_TRANSPORT_ERRORS = (aiohttp.ClientError, OSError)
+_TRANSPORT_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError, UnicodeError)
 
 
 class _TooLarge(OSError):
@@ -170,6 +171,8 @@ class HttpCaller:
         match error:
             case _TooLarge():
                 return Failure("retry", str(error))
+            case UnicodeError() | aiohttp.InvalidURL():
+                return Failure("stop_provider", "its address, or the proxy's, is not a valid host name")
             case aiohttp.ClientConnectorCertificateError():
                 return Failure("unreachable", f"{error}. For a private certificate, set SSL_CERT_FILE")
             case OSError(errno=errno.EMFILE | errno.ENFILE):

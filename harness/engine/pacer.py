@@ -6,10 +6,12 @@ from harness.engine.limits import Bucket
 
 _MIN_PAUSE_S = 0.1
 _MAX_BLIND_PAUSE_S = 60.0
-_LAST_CALLS = 16
-_DENSE = (
-    6  # of the last calls: fewer throttled than this is chance or a near miss, and a pause is cure enough
-)
+# A limit refuses nearly all of a burst's last calls. Fewer is chance or a near miss, which a pause cures.
+_LAST_CALLS = 8
+_DENSE = 7
+_CREEP_S = 15.0
+_GUESS_DOUBLES_S = 6.0
+_GUESS_HELD_S = 2.0
 _HELD_S = 5.0
 _FUTILE_ROUNDS = 5
 
@@ -34,6 +36,8 @@ class Pacer:
         self._measured: deque[float] = deque(maxlen=3)
         self._paced_at = 0.0
         self._short_rounds = 0
+        self._creep_s = _CREEP_S
+        self._guessed = True
 
     def send(self, now: float) -> int:
         """Count a call, and return its number."""
@@ -52,13 +56,20 @@ class Pacer:
     def pause(self, seconds: float, now: float) -> None:
         self.paused_until = max(self.paused_until, now + max(seconds, _MIN_PAUSE_S))
 
+    def forget(self) -> None:
+        """Drop the pace, and the throttles not yet judged."""
+        self.bucket = None
+        self._throttled.clear()
+
     def current(self, now: float) -> Bucket | None:
         """The pace to keep, if any. Call before sending, once any pause is over."""
         if self._throttled:
             self._judge_round(now)
         if self.bucket:
-            held = now - self._paced_at
-            pace = max(self._measured) * (0.96 + 0.1 * (held / 15) ** 2)
+            held_s = now - self._paced_at
+            # A guess is soon put to the test: it is far too low when the limit is on open calls.
+            creep = (held_s / _GUESS_DOUBLES_S) ** 4 if self._guessed else 0.1 * (held_s / self._creep_s) ** 2
+            pace = max(self._measured) * (0.96 + creep)
             if abs(pace / self.bucket.per_second - 1) > 0.01:
                 owed, self.bucket = self.bucket.owed, Bucket(pace)
                 self.bucket.owed = owed
@@ -77,7 +88,7 @@ class Pacer:
             recent = sum(at > self._paused_at - window for at in self._sent_at) - refused
             self._measured.clear()
             self._measured.append(max(recent, 1) / window)
-            self._short_rounds = 0
+            self._short_rounds, self._guessed = 0, True
             self.bucket = Bucket(self._measured[0])
         elif not accepted and self._round_start is not None:
             self._paused_at = self._round_start  # nothing got through, so the same round goes on
@@ -85,11 +96,12 @@ class Pacer:
         self._throttled.clear()
 
     def _adjust(self, bucket: Bucket, measured: float) -> None:
-        if self._paused_at - self._paced_at > _HELD_S:
-            self._short_rounds = 0
+        long_s, self._guessed = _GUESS_HELD_S if self._guessed else _HELD_S, False
+        if self._paused_at - self._paced_at > long_s:
+            self._short_rounds, self._creep_s = 0, 2 * _CREEP_S  # near the limit, and each pause costs calls
             self._measured.append(max(measured, 0.9 * bucket.per_second))
             return
-        self._short_rounds += 1
+        self._short_rounds, self._creep_s = self._short_rounds + 1, _CREEP_S
         self._measured.clear()
         self._measured.append(measured)
         if self._short_rounds >= _FUTILE_ROUNDS:  # slowing down does not help, so the pace is not the cause

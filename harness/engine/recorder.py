@@ -56,7 +56,18 @@ class Recorder:
     def batch_line(
         self, batch: BatchIntended, call: Call, result: Reply | Failure, cost_usd: float | None
     ) -> None:
-        facts = (time.time(), batch.provider, batch.address, batch.pricing.model, call, cost_usd, 0.0, None)
+        unsure = isinstance(result, Reply) and result.usage is None
+        at_risk = batch.reserved_usd / len(batch.calls) if unsure else 0.0
+        facts = (
+            time.time(),
+            batch.provider,
+            batch.address,
+            batch.pricing.model,
+            call,
+            cost_usd,
+            at_risk,
+            None,
+        )
         self._add(self.ledger.plan.slot_of(call), (*facts, batch.label), result)
 
     async def batch_event(self, event: BatchIntended | BatchCreated | BatchClosed) -> bool:

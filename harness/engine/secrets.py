@@ -22,7 +22,8 @@ class Scrubber:
 
     def __call__(self, result: Reply | Failure) -> Reply | Failure:
         if isinstance(result, Failure):
-            result.message = _URL_LOGIN.sub(_HIDDEN, result.message)
+            # Header bytes that are not UTF-8 arrive as lone surrogates, which the log cannot hold.
+            result.message = _URL_LOGIN.sub(_HIDDEN, result.message.encode(errors="replace").decode())
             if self._key:
                 result.message = _WORD.sub(self._word, result.message.replace(self._key, _HIDDEN))
         elif self._key and self._encoded in (encoded := msgspec.json.encode(result)):

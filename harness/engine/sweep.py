@@ -14,6 +14,7 @@ import anyio
 from harness.engine.caller import Caller, Fleet
 from harness.engine.context import Context
 from harness.engine.lane import Lane
+from harness.errors import InputError
 from harness.progress import Progress
 from harness.store.events import BatchClosed
 from harness.store.ledger import FAILED, REJECTED
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _TICK_S = 0.25
 _TICKS_PER_SAVE = 3
+_SYNC_EVERY_S = 0.5
 _RATE_WINDOW_TICKS = 80
 _GRACE_S = (30.0, 600.0)
 
@@ -76,10 +78,10 @@ class Sweep:
         if self._interrupts:
             self._wind_down()
         try:
-            for label in list(self._ledger.batches) if self._abandon_batches else ():
-                await recorder.batch_event(BatchClosed(time.time(), label, "abandoned"))
+            await self._take_up_batches()
             async with anyio.create_task_group() as background:
                 background.start_soon(self._tick)
+                background.start_soon(self._keep_synced)
                 with self._scope:
                     ceilings = self._fleet.ceilings([providers[name] for name in self._keys])
                     async with anyio.create_task_group() as lanes:
@@ -93,7 +95,26 @@ class Sweep:
             await recorder.save(self.progress)
             recorder.log.close()
 
+    async def _take_up_batches(self) -> None:
+        """Before any lane can spend it, set aside what an earlier run's open batches may cost."""
+        budget = self._context.budget
+        for label, batch in list(self._ledger.batches.items()):
+            if self._abandon_batches:
+                await self._context.recorder.batch_event(BatchClosed(time.time(), label, "abandoned"))
+                continue
+            budget.hold(batch.intent.reserved_usd)
+            if batch.intent.provider not in self._keys:
+                budget.freeze(batch.intent.reserved_usd)
+
     async def _serve(self, provider: Provider, ceiling: int) -> None:
+        try:
+            await self._run_lanes(provider, ceiling)
+        except InputError as error:
+            self._context.problem(provider.name, str(error))
+        except Exception as error:  # raised any further, it would cancel other providers' paid calls
+            self._context.crashed(provider.name, error)
+
+    async def _run_lanes(self, provider: Provider, ceiling: int) -> None:
         ledger = self._ledger
         if provider.name != LOCAL and ceiling < (provider.concurrency or 0):
             self._context.note(
@@ -132,6 +153,12 @@ class Sweep:
             for _ in range(_TICKS_PER_SAVE):
                 await asyncio.sleep(_TICK_S)
                 self._publish()
+
+    async def _keep_synced(self) -> None:
+        """Apart from the checkpoint, which takes long to write for a large plan."""
+        while True:
+            await asyncio.sleep(_SYNC_EVERY_S)
+            await self._context.recorder.sync()
 
     def _publish(self) -> Progress:
         self.progress = self._snapshot(running=True)

@@ -23,7 +23,8 @@ def read_checkpoint(path: Path) -> Checkpoint | None:
 
 
 def stamp(log: Path) -> tuple[int, int]:
-    if not log.exists():
+    try:
+        facts = log.stat()
+    except OSError:
         return 0, 0
-    facts = log.stat()
     return facts.st_size, facts.st_mtime_ns

@@ -1,5 +1,6 @@
 """The append-only log: one JSON event a line."""
 
+import errno
 import os
 import zlib
 from collections import deque
@@ -86,6 +87,7 @@ class LogWriter:
         self.unwritten: deque[bytes] = deque()
         self._encode = msgspec.json.Encoder().encode
         self._file = path.open("a+b", buffering=0)
+        self._links = os.fstat(self._file.fileno()).st_nlink  # some network file systems always say 0
         self._file.seek(max(mark.offset - 1, 0))
         self._torn = self._file.read(1) not in (b"", b"\n")
 
@@ -114,6 +116,8 @@ class LogWriter:
     def sync(self) -> None:
         """Blocks until the disk has what was written: call it off the event loop."""
         os.fsync(self._file.fileno())
+        if self._links and not os.fstat(self._file.fileno()).st_nlink:
+            raise FileNotFoundError(errno.ENOENT, "it was deleted or replaced during the run")
 
     def close(self) -> None:
         self._file.close()

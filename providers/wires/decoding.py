@@ -13,7 +13,8 @@ from providers.types import Failure, Reply
 
 T = TypeVar("T")
 
-Count = Annotated[int, Meta(ge=0, le=10**12)]
+# No call uses more. Believed, such a count would spend the budget and hold up a token limit for days.
+Count = Annotated[int, Meta(ge=0, le=10**7)]
 
 # Usage is decoded apart from the rest of a reply, so that an odd counter cannot lose a paid answer.
 NO_USAGE = msgspec.Raw(b"null")

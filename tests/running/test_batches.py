@@ -2,7 +2,7 @@ import pytest
 
 import harness
 from harness.engine import batch_client
-from tests.running.bench import wait_until
+from tests.running.bench import ONE_MODEL, wait_until
 from tests.servers.vendors import serve
 
 MODELS = {"openai": "gpt-5.2", "anthropic": "claude-haiku-4-5", "gemini": "gemini-3.5-flash"}
@@ -67,6 +67,30 @@ def test_a_create_call_that_breaks_is_reconciled_and_not_repeated(desk, vendors,
     write(desk, vendor)
     assert desk.run().finished
     assert (vendors.stats()["batches"], vendors.stats()["duplicates"]) == (1, 0)
+
+
+def test_a_throttled_create_call_uses_up_no_tries(desk, vendors):
+    vendors.switches.throttle_create = 4
+    write(desk, "anthropic")
+    assert desk.run().finished
+    assert (vendors.stats()["batches"], vendors.stats()["requests"]) == (1, 10)
+
+
+@pytest.mark.parametrize("still_in_the_spec", [True, False])
+def test_an_open_batch_keeps_its_share_of_the_budget_from_other_providers(bench, vendors, still_in_the_spec):
+    write(bench, "anthropic")
+    bench.run()
+    bench.log.write_bytes(b"".join(bench.log.read_bytes().splitlines(keepends=True)[:2]))
+    reserved = bench.events("batch_intent")[0]["reserved_usd"]
+    batched = f'[[models]]\nid = "anthropic/{MODELS["anthropic"]}"\nefforts = ["low"]' * still_in_the_spec
+    bench.server.behave(output_tokens=100)
+    bench.write(
+        top=f"budget_usd = {reserved * 1.0001}",
+        models=f"{ONE_MODEL}\nmax_output_tokens = 100\n{batched}",
+        provider=f"price = {{ input = 0, output = {reserved * 1e4} }}",  # one call costs as much as the batch may
+    )
+    assert any("budget" in problem for problem in bench.run().problems)
+    assert bench.requests() == 0
 
 
 @pytest.mark.parametrize("id_was_logged", [True, False])

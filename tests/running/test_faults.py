@@ -1,3 +1,5 @@
+import shutil
+import sys
 import threading
 import time
 
@@ -5,6 +7,9 @@ import polars as pl
 import pytest
 
 import harness
+from harness.engine import recorder
+from harness.engine.http import HttpCaller
+from harness.store.log import LogWriter
 from tests.running.bench import ONE_MODEL, TWO_MODELS, wait_until
 from tests.servers.chat import ChatServer
 
@@ -30,7 +35,7 @@ def test_what_a_model_did_is_final_and_billed(bench, behaviour, outcome):
 
 
 @pytest.mark.parametrize(
-    "fault", ["500", "503", "stall", "trickle", "endless", "garbage", "reset", "bad_request"]
+    "fault", ["500", "503", "stall", "trickle", "endless", "bomb", "garbage", "reset", "bad_request"]
 )
 def test_a_broken_call_fails_alone_and_is_asked_again_on_resume(bench, fault):
     bench.server.behave(marked={"<104>": fault})
@@ -119,6 +124,89 @@ def test_an_outage_is_probed_sparsely_and_uses_up_no_retries(bench, fault):
     assert bench.run(progress=observe).finished
     assert bench.server.counts()[fault] < 80
     assert "outage" in waits[0]
+
+
+@pytest.mark.parametrize("fault", ["500", "503", "throttle"])
+def test_a_model_that_is_down_is_waited_for_while_the_others_finish(bench, fault):
+    bench.server.behave(marked={'"model":"b"': fault}, retry_after="0")
+    bench.write(150, models=TWO_MODELS, provider="attempts = 3\noutage_s = 30")
+
+    def observe(progress):
+        if progress.arms[0].done == 150:
+            bench.server.behave()
+
+    assert bench.run(progress=observe).finished
+    assert bench.server.counts()[fault] < 100
+    bench.assert_answered_once(300)
+
+
+def test_a_model_that_stays_down_is_given_up_alone(bench):
+    bench.server.behave(marked={'"model":"b"': "503"})
+    bench.write(100, models=TWO_MODELS, provider="outage_s = 0.3")
+    progress = bench.run()
+    assert [arm.done for arm in progress.arms] == [100, 0]
+    assert progress.problems[0].startswith("lab/b stopped: no answer")
+
+
+def test_an_outage_at_the_last_calls_uses_up_no_retries(bench):
+    bench.server.behave(latency=0.3, marked={'"model":"b"': "503"})
+    bench.write(4, models=TWO_MODELS, provider="attempts = 2")
+    assert bench.run(progress=lambda now: now.elapsed_s > 1.5 and bench.server.behave()).finished
+
+
+def test_slow_replies_from_before_an_outage_do_not_hide_it(bench):
+    bench.server.behave(queue=True, latency=0.1)
+    bench.write(200, provider="attempts = 2\nconcurrency = 20")
+
+    def observe(progress):
+        if progress.done:
+            bench.server.behave(chances={"503": float(progress.done < 20)})
+
+    assert bench.run(progress=observe).finished
+    assert bench.server.counts()["503"] < 40
+
+
+def test_a_fault_of_ours_cancels_no_paid_call(bench, monkeypatch):
+    call = HttpCaller.call
+
+    async def faulty(self, arm, request, repeat):
+        if b"<3>" in request:
+            raise RuntimeError("sk-secret")
+        return await call(self, arm, request, repeat)
+
+    monkeypatch.setattr(HttpCaller, "call", faulty)
+    bench.server.behave(latency=0.2)
+    bench.write(10)
+    (problem,) = bench.run().problems
+    assert "unexpected RuntimeError" in problem
+    assert "sk-secret" not in problem
+    assert len(bench.events("answer")) == bench.requests() == 9
+
+
+def test_header_bytes_that_are_not_text_are_logged(bench):
+    bench.server.behave(chances={"http://127.0.0.1:1/\xff": 1})
+    bench.write(1)
+    assert "redirects are not followed" in bench.run().problems[0]
+    assert len(bench.events("failure")) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be deleted there")
+def test_a_deleted_folder_stops_the_spending(bench):
+    bench.server.behave(latency=0.1)
+    bench.write(200, provider="concurrency = 2")
+    progress = bench.run(progress=lambda now: now.done and shutil.rmtree(bench.folder, ignore_errors=True))
+    assert "deleted" in progress.problems[0]
+    assert bench.requests() < 100
+
+
+def test_the_log_is_synced_every_second_however_slow_the_checkpoint(bench, monkeypatch):
+    synced, sync = [], LogWriter.sync
+    monkeypatch.setattr(LogWriter, "sync", lambda log: (synced.append(time.monotonic()), sync(log)))
+    monkeypatch.setattr(recorder, "replace", lambda *_, **__: time.sleep(1.5 * (len(synced) == 1)))
+    bench.server.behave(latency=2)
+    bench.write(1)
+    bench.run()
+    assert len(synced) >= 5  # three belong to the first and last checkpoints
 
 
 def test_a_server_that_vanishes_and_returns_is_waited_for(bench):

@@ -50,6 +50,29 @@ def test_an_unannounced_limit_is_found_by_backing_off(bench):
     assert 0 < bench.server.counts()["throttle"] <= 40
 
 
+def test_throttling_that_ignores_the_pace_does_not_slow_it(bench):
+    bench.server.behave(every=2, retry_after="0", latency=0.05)
+    bench.write(150)
+    waits = []
+    bench.run(progress=lambda now: waits.extend(lane.waiting or "" for lane in now.lanes))
+    assert waits
+    assert not any("to keep to" in wait for wait in waits)
+
+
+def test_an_absurd_usage_is_unknown_and_holds_up_no_limit(bench):
+    bench.server.behave(output_tokens=10**11)
+    bench.write(5, provider="tpm = 6_000_000\nconcurrency = 1\nprice = { input = 1, output = 1 }")
+    progress = bench.run()
+    assert (progress.done, progress.unpriced, progress.spent_usd) == (5, 5, 0)
+
+
+def test_concurrency_stops_growing_before_a_queueing_server_times_out(bench):
+    bench.server.behave(queue=True, latency=0.008)
+    bench.write(400, provider="timeout_s = 1")
+    assert bench.run().finished
+    assert bench.server.counts()["most_open"] < 100  # 125 would time out
+
+
 def test_retry_after_pauses_the_whole_provider(bench):
     bench.server.behave(chances={"throttle": 0.15}, retry_after="0.3", seed=1)
     bench.write(8, models=TWO_MODELS, provider="concurrency = 1")

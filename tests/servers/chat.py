@@ -27,6 +27,10 @@ class Behaviour(msgspec.Struct, forbid_unknown_fields=True):
     rpm: float = 0  # enforced by a bucket that holds one second's worth
     tpm: float = 0
     window: bool = False  # enforce rpm over a sliding second instead
+    fixed_s: float = 0  # enforce rpm over fixed windows this long instead
+    max_open: int = 0  # throttle a call that finds this many open
+    every: int = 0  # throttle each Nth call
+    queue: bool = False  # answer one call at a time, each taking `latency`
     announce: bool = True  # send rate-limit headers
     retry_after: str | None = "1"
     output_tokens: int = 12
@@ -75,6 +79,7 @@ class _Vendor:
         self.counts = Counter()
         self.calls = []  # [time, model, messages, fault or "ok", authorization]
         self.first = self.last = None
+        self.free_at = 0.0
         self.behave(behaviour)
 
     def behave(self, behaviour):
@@ -88,9 +93,11 @@ class _Vendor:
 
     def over_limit(self, tokens):
         behaviour, now = self.behaviour, time.monotonic()
-        if behaviour.window:
-            self.recent = [at for at in self.recent if at > now - 1]
-            over = len(self.recent) >= behaviour.rpm / 60
+        if behaviour.window or behaviour.fixed_s:
+            span = behaviour.fixed_s or 1
+            start = now - (now - self.refilled) % span if behaviour.fixed_s else now - 1
+            self.recent = [at for at in self.recent if at > start]
+            over = len(self.recent) >= behaviour.rpm / 60 * span
             self.recent += [now] * (not over)
             return over
         minutes, self.refilled = (now - self.refilled) / 60, now
@@ -107,6 +114,10 @@ class _Vendor:
         if behaviour.key and f"Bearer {behaviour.key}\r\n".encode() not in head:
             return "bad_key"
         if (behaviour.rpm or behaviour.tpm) and self.over_limit(tokens):
+            return "throttle"
+        if 0 < behaviour.max_open <= self.counts["open"]:
+            return "throttle"
+        if behaviour.every and self.counts["requests"] % behaviour.every == 1:
             return "throttle"
         for mark, fault in behaviour.marked.items():
             if mark.encode() in body:
@@ -144,6 +155,9 @@ class _Vendor:
             return self.misbehave(transport, fault, reply, authorization)
         self.counts["open"] += 1
         self.counts["most_open"] = max(self.counts["most_open"], self.counts["open"])
+        if behaviour.queue:
+            self.free_at = max(self.free_at, self.loop.time()) + behaviour.latency
+            return self.loop.call_at(self.free_at, self.deliver, transport, reply)
         if behaviour.latency:
             return self.loop.call_later(behaviour.latency, self.deliver, transport, reply)
         return self.deliver(transport, reply)
@@ -166,7 +180,11 @@ class _Vendor:
                 _response(status, msgspec.json.encode({"error": {"message": message, "code": code}}), headers)
             )
         elif fault.startswith("http://"):
-            transport.write(_response(307, b"{}", b"location: %b\r\n" % fault.encode()))
+            transport.write(_response(307, b"{}", b"location: %b\r\n" % fault.encode("latin-1")))
+        elif fault == "bomb":
+            transport.write(
+                _response(200, zlib.compress(bytes(40 << 20), 1, 31), b"content-encoding: gzip\r\n")
+            )
         elif fault == "garbage":
             junk = self.random.randbytes(200)
             transport.write(

@@ -45,6 +45,7 @@ class Switches:
     expire_lines: int = 0
     omit_lines: int = 0
     drop_after_create: int = 0
+    throttle_create: int = 0
 
     def take(self, name):
         left = getattr(self, name)

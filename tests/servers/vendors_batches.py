@@ -48,6 +48,8 @@ class Batches:
         ]
 
     def _create(self, request, api, label, requests, view):
+        if self.server.switches.take("throttle_create"):
+            raise web.HTTPTooManyRequests(headers={"retry-after": "0.01"})
         ids = [line_id for line_id, _ in requests]
         if not ids or len(set(ids)) < len(ids) or not all(re.fullmatch(r"[\w-]{1,64}", i) for i in ids):
             raise Rejected("A batch needs requests with distinct ids of 1 to 64 letters, digits, _ or -.")
