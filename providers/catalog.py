@@ -16,6 +16,9 @@ from providers.types import Unsupported
 _RULES = Rules.__struct_fields__
 _PORTABLE_RULES = ("levels", "effort_as", "thinks", "output_limit")  # true of a model whoever serves it
 _KEY_HEADERS = ("authorization", "proxy-authorization", "x-api-key", "x-goog-api-key", "api-key")
+_PARAMETERS = re.compile(
+    r"[-:](?:(\d{1,4}(?:\.\d+)?)b|(\d{2,3})m)(?=[-:]|$)"
+)  # 8b, 0.5b, 135m; 1m is a context
 
 
 class Vendor(Struct, frozen=True, kw_only=True):
@@ -122,16 +125,24 @@ def model_rules(vendor: Vendor, model: ModelSettings) -> Rules:
 
 def describe_model(vendor: Vendor, model: ModelSettings) -> ModelFacts:
     """Family and size, the spec's if it gives them, and the day on which the vendor retires the model."""
-    known = _model_served(vendor, model.name)
+    known, named = _model_served(vendor, model.name), _facts_in_name(model.name)
     if known is None:
-        return ModelFacts(model.family, model.size)
+        return ModelFacts(model.family or named.family, model.size or named.size)
     retirement = (known.retires, known.successor) if vendor.name == known.maker else (None, None)
-    return ModelFacts(model.family or known.family, model.size or known.size, *retirement)
+    return ModelFacts(model.family or known.family, model.size or known.size or named.size, *retirement)
 
 
 def undated(model: str) -> str:
     """The model of which `model` is a dated snapshot, or else `model` itself."""
     return re.sub(r"-20\d\d-?\d\d-?\d\d$", "", model)
+
+
+def _facts_in_name(model: str) -> ModelFacts:
+    """Names that differ in nothing but a count of parameters are a family. The size is in billions."""
+    match _PARAMETERS.split(model.lower().rpartition("/")[2]):
+        case [before, billions, millions, after]:
+            return ModelFacts(before + after, float(billions) if billions else int(millions) / 1000)
+    return ModelFacts()
 
 
 def _headers(settings: VendorSettings, api: Api, usual_version: str | None) -> dict[str, str]:

@@ -208,6 +208,24 @@ def test_a_bad_provider_setting_is_refused_by_its_key(settings):
     assert [raised.value.key] == list(settings)
 
 
+@pytest.mark.parametrize(
+    ("name", "family", "size"),
+    [
+        ("meta-llama-3-8b", "meta-llama-3", 8),
+        ("meta-llama/Meta-Llama-3-70B", "meta-llama-3", 70),
+        ("Qwen/Qwen2.5-0.5B-Instruct", "qwen2.5-instruct", 0.5),
+        ("qwen2.5-7b-instruct-1m", "qwen2.5-instruct-1m", 7),
+        ("qwen3-30b-a3b", "qwen3-a3b", 30),
+        ("smollm2:135m", "smollm2", 0.135),
+        ("gpt-oss:20b", "gpt-oss", 20),
+        ("mixtral-8x7b", None, None),
+        ("llama-8b-4bit-from-70b", None, None),
+    ],
+)
+def test_a_count_of_parameters_in_a_name_gives_family_and_size(name, family, size):
+    assert describe_model(vendor_of("ollama"), ModelSettings(id=f"ollama/{name}")) == ModelFacts(family, size)
+
+
 def test_a_retired_model_names_its_successor_only_at_its_own_vendor():
     def facts(model_id, **settings):
         return describe_model(vendor_of(model_id.partition("/")[0]), ModelSettings(id=model_id, **settings))
