@@ -20,6 +20,8 @@ _PLAIN_PERCENT = ["%", "percent", "per cent", "percentage", "pct"]
 
 def template_fault(template: str) -> str | None:
     """What is wrong with a user's template, if anything."""
+    if doubled := re.search(r"\{\{ *(question|unit) *\}\}", template):
+        return f"{doubled[0]} would be sent with its braces. Write {{{doubled[1]}}}."
     fields = _FIELD.findall(template)
     for field in fields:
         if field.lower().startswith("truth"):

@@ -20,8 +20,17 @@ _TYPE_WORDS = {
     "str": "text in quotes",
     "bool": "true or false",
     "array": "a list in [brackets]",
-    "object": "a table",
+    "object": "a table of keys",
 }
+_SYNTAX_HINTS = {
+    "Cannot overwrite": "A key is set twice. Each entry of a list needs a [[heading]] of its own.",
+    "Cannot declare": "A heading is repeated. Merge the two or, in a list, give each [[two brackets]].",
+    "Illegal character '\\n'": 'Close the quotes. Text of several lines goes in """three quotes""".',
+    "Expected '='": "Write key = value, and start a comment with #.",
+}
+_USUAL_HINT = (
+    'Text goes in straight "quotes", paths take /, numbers look like 1500 or 0.5, and true is lower case.'
+)
 
 T = TypeVar("T", bound=msgspec.Struct)
 Place = tuple[str | int, ...]
@@ -54,8 +63,8 @@ class TomlFile:
             return msgspec.convert(data, kind)
         except msgspec.ValidationError:
             place, message = _first_fault(data, kind, ())
-            if len(place) > 1 and message.startswith("unknown key") and place[-1] in kind.__struct_fields__:
-                message = f"'{place[-1]}' does not belong in this table. Move it above the first [heading]."
+            if message.startswith("unknown key") and (homes := " or ".join(_homes(place[-1], kind))):
+                message = f"'{place[-1]}' does not belong in this table. Move it {homes}."
             raise self.error(place, message) from None
 
     def error(self, place: Place, message: str) -> InputError:
@@ -72,10 +81,8 @@ class TomlFile:
         found = re.search(r"at line (\d+)", cause)
         line = self.text.split("\n")[int(found[1]) - 1].strip() if found else ""
         quoted = f"\n  {line[:200]}" if line and "key" not in line.lower() else ""
-        return (
-            f"{self.path} is not valid TOML: {cause}.{quoted}\n"
-            'Text goes in straight "quotes", paths take /, numbers look like 1500 or 0.5, and true is lower case.'
-        )
+        hint = next((hint for words, hint in _SYNTAX_HINTS.items() if words in cause), _USUAL_HINT)
+        return f"{self.path} is not valid TOML: {cause}.{quoted}\n{hint}"
 
     def _line(self, place: Place) -> int | None:
         """tomllib keeps no positions: take the last line naming the key before which the key is unset."""
@@ -113,15 +120,33 @@ def _first_fault(value: Any, kind: Any, place: Place) -> tuple[Place, str]:
     """Descend into a value that does not convert, to the smallest part that is wrong."""
     for option in _options(kind):
         if isinstance(value, dict) and _is_struct(option):
-            names = [field.encode_name for field in msgspec.structs.fields(option)]
-            if unknown := [key for key in value if key not in names]:
-                return (*place, unknown[0]), f"unknown key '{unknown[0]}'. {nearest(unknown[0], names)}"
+            required = {field.encode_name: field.required for field in msgspec.structs.fields(option)}
+            if unknown := [key for key in value if key not in required]:
+                missing = [name for name in required if required[name] and name not in value]
+                advice = f"The key '{missing[0]}' is missing." if missing else nearest(unknown[0], required)
+                return (*place, unknown[0]), f"unknown key '{unknown[0]}'. {advice}"
         if get_origin(option) is Literal and isinstance(value, str):
             return place, f"'{value}' is not allowed here. {nearest(value, map(str, get_args(option)))}"
         for step, part, part_kind in _parts(value, option):
             if _complaint(part, part_kind):
                 return _first_fault(part, part_kind, (*place, step))
     return place, _complaint(value, kind)
+
+
+def _homes(key: str | int, kind: type[msgspec.Struct]) -> Iterator[str]:
+    """Where a file of this `kind` takes `key`."""
+    if key in kind.__struct_encode_fields__:
+        yield "above the first [heading]"
+    for field in msgspec.structs.fields(kind):
+        for option in _options(field.type):
+            if get_origin(option) is dict:
+                heading, table = f"[{field.encode_name}.NAME]", get_args(option)[1]
+            elif get_origin(option) in (list, tuple):
+                heading, table = f"[[{field.encode_name}]]", get_args(option)[0]
+            else:
+                heading, table = f"[{field.encode_name}]", option
+            if _is_struct(table) and key in table.__struct_encode_fields__:
+                yield f"under {heading}"
 
 
 def _options(kind: Any) -> list[Any]:
@@ -158,6 +183,8 @@ def _complaint(value: Any, kind: Any) -> str:
             return f"the key '{missing[1]}' is missing. Add it."
         if isinstance(value, dict) and text.startswith("Expected `array"):
             return "this must be a list: write its heading with [[two brackets]]."
+        if text.startswith("Expected `object`, got `array"):
+            return "this is not a list: write its heading with [one bracket]."
         words = re.sub(r"`([\w |]+)`", _in_words, text.split(" - at ")[0])
         return f"{words[0].lower()}{words[1:].rstrip('.')}."
     return ""

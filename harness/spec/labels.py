@@ -30,11 +30,7 @@ def label_arms(file: TomlFile, drafts: list[Draft]) -> tuple[Arm, ...]:
         differences = _differences(draft, alike[_likeness(draft)])
         label = draft.model.label or arm.model_id
         label += f"@{arm.effort}" if arm.effort else ""
-        if draft.model.label:
-            shown = [arm.prompt] * (arm.prompt != DEFAULT_PROMPT)
-        else:
-            shown = [*["search"] * arm.web_search, *settings, *differences]
-        label = "+".join([label, *shown])
+        label = "+".join([label, *["search"] * arm.web_search, *settings, *differences])
         if label in arms:
             cure = (
                 "Give each its own label." if draft.model.label else "To ask it several times, set `repeats`."

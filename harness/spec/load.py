@@ -82,6 +82,10 @@ def _read_all_questions(
 
 def _read_entry(file: TomlFile, place: Place, entry: QuestionsSpec, folder: RunFolder) -> pl.DataFrame:
     if entry.file and not entry.bank:
+        if not entry.file.isprintable():
+            raise file.error(
+                (*place, "file"), "a backslash starts an escape, such as \\n. Write paths with /."
+            )
         path = file.path.parent / Path(entry.file).expanduser()
         if not path.is_file():
             raise file.error((*place, "file"), f"there is no file {path}. Paths are relative to the spec.")
@@ -101,6 +105,7 @@ def _refuse_cap_without_price(file: TomlFile, study: Study) -> None:
         if tariff(arm.pricing) is None:
             raise file.error(
                 ("budget_usd",),
-                f"the price of {arm.model_id} is unknown, so its spend cannot be capped. Give its model or "
-                "provider `price = { input = ..., output = ... }` in USD per million tokens, or remove the budget.",
+                f"the price of {arm.model_id} is unknown, so its spend cannot be capped. If the id is right, "
+                "give its model or provider `price = { input = ..., output = ... }` in USD per million tokens, "
+                "or remove the budget.",
             )

@@ -33,8 +33,11 @@ def resolve_providers(file: TomlFile, spec: Spec, environment: Mapping[str, str]
     built_in = [*VENDOR_NAMES, LOCAL]
     for index, model in enumerate(spec.models):
         name, _, rest = model.id.partition("/")
-        if not rest.strip():
-            raise file.error(("models", index, "id"), 'write it as provider/model, such as "openai/gpt-5.2".')
+        if not rest or rest != rest.strip():
+            raise file.error(
+                ("models", index, "id"),
+                'write it as provider/model with no spaces, such as "openai/gpt-5.2".',
+            )
         if name not in (known := [*built_in, *spec.providers]):
             raise file.error(
                 ("models", index, "id"),

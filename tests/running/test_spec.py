@@ -16,6 +16,18 @@ MISTAKES = [
     ({"top": "repeats = 100_000_000"}, "Split the spec"),
     ({"top": "budget_usd = 5"}, "the price of lab/a is unknown"),
     ({"provider": "budget_usd = 5"}, "Move it above the first [heading]"),
+    ({"top": "batch = true"}, "Move it under [providers.NAME]."),
+    ({"top": "sample = 5"}, "Move it under [[questions]] or under [[models]]."),
+    ({"models": f'{ONE_MODEL}\nsystem = "Hi"'}, "Move it under [prompt] or under [prompts.NAME]."),
+    ({"models": '[[models]]\nname = "lab/a"'}, "unknown key 'name'. The key 'id' is missing."),
+    ({"models": f'{ONE_MODEL}\nid = "lab/b"'}, "needs a [[heading]] of its own"),
+    ({"models": '[[models]]\nid = "lab/a "'}, "with no spaces"),
+    ({"provider": "[providers.lab]"}, "A heading is repeated"),
+    ({"provider": "[[providers.openai]]"}, "[one bracket]"),
+    ({"provider": "rpm: 5"}, "Write key = value"),
+    ({"provider": '[[questions]]\nfile = "data\\new.csv"'}, "Write paths with /"),
+    ({"provider": '[prompt]\ntemplate = "{question}\nMore."'}, "three quotes"),
+    ({"provider": '[prompt]\ntemplate = "{{question}}"'}, "Write {question}."),
     ({"provider": "rpm = 0"}, "line 8, providers.lab.rpm"),
     ({"provider": "RPM = 10"}, "Did you mean 'rpm'?"),
     ({"provider": 'api = "mesages"'}, "Did you mean 'messages'?"),
@@ -94,7 +106,7 @@ def test_every_setting_that_changes_a_request_shows_in_the_label(desk):
     ]
     desk.write(1, models="\n".join(f"{ONE_MODEL}\n{settings}" for settings in models))
     assert [arm.label for arm in harness.dry_run(desk.spec).arms] == [
-        *("lab/a@low", "lab/a@high", "lab/a+t0.5", "lab/a+json", "lab/a+cap100", "lab/a+cap200", "mine"),
+        *("lab/a@low", "lab/a@high", "lab/a+t0.5", "lab/a+json", "lab/a+cap100", "lab/a+cap200", "mine+t1"),
     ]
 
 
