@@ -61,6 +61,12 @@ class Forecast:
         known = [arm.cost_usd for arm in self.arms if arm.cost_usd]
         return sum(low for low, _ in known), sum(high for _, high in known)
 
+    @property
+    def usual_usd(self) -> float | None:
+        """Over the same arms, at the mean cost of their stored answers; None until each has one."""
+        usual = [arm.usual_usd for arm in self.arms if arm.cost_usd and arm.calls]
+        return None if None in usual else sum(filter(None, usual))
+
 
 def dry_run(spec: str | Path, out: str | Path | None = None, *, limit: int | None = None) -> Forecast:
     """Check `spec` as `run` would, and forecast the calls that it has still to make."""
@@ -85,6 +91,8 @@ def dry_run(spec: str | Path, out: str | Path | None = None, *, limit: int | Non
             if f.calls and a.provider == provider.name
         ]
         spans.append([_seconds(ledger, provider, work, slow) if work else 0.0 for slow in (False, True)])
+        if work and provider.redirected:
+            notes.append(f"The calls of '{provider.name}' go to {provider.base_url}, not its usual address.")
         if work and provider.key_env and not any(name in environment for name in provider.key_env):
             notes.append(f"The real run needs {' or '.join(provider.key_env)}, which is not set.")
         notes += [_search_note(arm, provider) for arm, _ in work if arm.web_search]

@@ -1,19 +1,47 @@
-"""Text from users, models and vendors, made safe for a terminal."""
+"""Text from users, models and vendors, made safe for a terminal and fitted to it."""
 
 import contextlib
 import io
 import re
+import shutil
+import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FILE_WIDTH = 200
 
 
 def printable(text: str) -> str:
     """`text` with the characters that could drive a terminal, or reorder its lines, shown as escapes."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def screen_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _FILE_WIDTH
+
+
+def aligned(rows: list[list[str]], width: int, *, headings: int = 1) -> Iterator[str]:
+    """A table with arms' labels on the left and figures on the right.
+
+    If it is wider than `width`, each model gets a line of its own, above rows that show only the settings.
+    """
+    sizes = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    figures = ["  ".join(["", *map(str.rjust, row[1:], sizes[1:])]) for row in rows]
+    room, above = min(sizes[0], width - len(figures[0])), None
+    for index, ((label, *_), cells) in enumerate(zip(rows, figures, strict=True)):
+        if room < sizes[0] and index >= headings:
+            model = re.split("[@+]", label)[0]
+            if model != above:
+                yield model
+            above, label = model, f" {label.removeprefix(model)}"
+            if len(label) > max(room, 1):
+                yield label
+                label = ""
+        yield label.ljust(room) + cells
 
 
 class Forgiving:
@@ -44,5 +72,5 @@ def console(*, stderr: bool = False) -> "Console":
 
     made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
-        made.width = 200
+        made.width = _FILE_WIDTH
     return made

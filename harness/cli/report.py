@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.options import ArmColumns, Columns, QuestionFile, Source, Where, table_options
-from harness.terminal import console, printable
+from harness.terminal import printable
 
 
 def report(
@@ -18,6 +18,7 @@ def report(
     seed: Annotated[
         int | None, typer.Option(help="For the splits and the bootstrap. Default: the run's seed, or 0.")
     ] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also write the figures as PDF, for LaTeX.")] = False,
     columns: Columns = None,
     arm_columns: ArmColumns = None,
     where: Where = None,
@@ -26,5 +27,6 @@ def report(
     """Write report.html, figures and tables for a run, finished or not, or for any answers table."""
     from harness.report.write import write_report
 
-    page = write_report(source, out, options=table_options(columns, arm_columns, where, questions), seed=seed)
-    console().print(printable(f"Wrote {page}, with figures/ and tables/ beside it."), soft_wrap=True)
+    options = table_options(columns, arm_columns, where, questions)
+    page = write_report(source, out, options=options, seed=seed, pdf=pdf)
+    print(printable(f"Wrote {page}, with figures/ and tables/ beside it."))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from harness.forecast import Forecast
-from harness.report.status import aligned
-from harness.terminal import printable
+from harness.report.wording import counted
+from harness.terminal import aligned, printable, screen_width
 from harness.wording import dollars, duration
 
 
@@ -17,30 +17,38 @@ def forecast_lines(forecast: Forecast) -> Iterator[str]:
     for arm in forecast.arms:
         so_far = "-" if arm.usual_usd is None else dollars(arm.usual_usd)
         rows.append([printable(arm.label), f"{arm.calls:,}", _span(arm.cost_usd), *[so_far] * usual])
-    yield from ("", *aligned(rows), "")
+    yield from ("", *aligned(rows, screen_width()), "")
     yield from map(printable, forecast.notes)
     stored = f"; {forecast.stored:,} are already stored" if forecast.stored else ""
     yield f"Calls: {forecast.calls:,} to make{stored}. Folder: {printable(str(forecast.folder))}"
     if forecast.calls:
-        yield _cost_line(forecast)
+        yield from _cost_lines(forecast)
         low, high = map(duration, forecast.seconds)
         yield f"Time: roughly {low} to {high}. A vendor's own limits, found as the run goes, can add to it."
     yield "Dry run: nothing was sent."
 
 
-def _cost_line(forecast: Forecast) -> str:
-    unknown = sum(arm.cost_usd is None and arm.calls > 0 for arm in forecast.arms)
-    if unknown == sum(arm.calls > 0 for arm in forecast.arms):
-        return "Cost: unknown. Set `price` in the spec."
-    line = f"Cost: {_span(forecast.cost_usd)}"
-    if forecast.cost_usd[1]:
-        line += ", from short replies to every reply at its cap (a trial with --limit narrows it)"
-    if unknown:
-        line += f", plus {unknown} arm(s) of unknown price"
+def _cost_lines(forecast: Forecast) -> Iterator[str]:
+    asked = [arm for arm in forecast.arms if arm.calls]
+    unpriced = sum(arm.cost_usd is None for arm in asked)
+    if unpriced == len(asked):
+        yield "Cost: unknown. Check the models' ids, or set `price` in the spec."
+        return
+    if not forecast.cost_usd[1]:
+        yield f"Cost: {dollars(0)}."
+    else:
+        yield f"Cost: {_span(forecast.cost_usd)}, from short replies to every reply at its cap."
+        if forecast.usual_usd is None:
+            yield "A trial with --limit narrows it."
+        else:
+            yield f"Expect about {dollars(forecast.usual_usd)}, at each arm's mean cost so far."
+    if unpriced:
+        yield f"That leaves out {counted(unpriced, 'arm')} of unknown price. Check the id, or set `price`."
     if forecast.budget_usd is not None:
         left = dollars(max(forecast.budget_usd - forecast.spent_usd, 0))
-        return f"{line}. The budget has {left} left, and the run stops there."
-    return f"{line}. No budget_usd caps it." if forecast.cost_usd[1] else f"{line}."
+        yield f"The budget has {left} left, and the run stops there."
+    elif forecast.cost_usd[1]:
+        yield "No budget_usd caps it."
 
 
 def _span(cost_usd: tuple[float, float] | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.progress import Progress
-from harness.terminal import printable
+from harness.terminal import aligned, printable, screen_width
 from harness.wording import dollars, duration
 
 _COUNTS = ("ok", "declined", "truncated", "unreadable", "rejected", "failed")
@@ -16,7 +16,7 @@ def status_lines(progress: Progress) -> Iterator[str]:
         rows.append(
             [printable(arm.label), f"{arm.done:,}/{arm.total:,}", *(f"{getattr(arm, n):,}" for n in _COUNTS)]
         )
-    yield from aligned(rows)
+    yield from aligned(rows, screen_width())
     yield ""
     yield from lane_lines(progress)
     yield from map(printable, progress.notes)
@@ -31,7 +31,8 @@ def closing_lines(progress: Progress) -> Iterator[str]:
     elif progress.finished:
         yield f"Finished: {count}"
     else:
-        yield f"{'Interrupted' if progress.interrupted else 'Unfinished'}: {count} Run it again to resume."
+        yield f"{'Interrupted' if progress.interrupted else 'Unfinished'}: {count}"
+        yield "Run it again to resume."
 
 
 def lane_lines(progress: Progress) -> Iterator[str]:
@@ -54,10 +55,3 @@ def spend_line(progress: Progress) -> str:
     if progress.done < progress.total and (projected := progress.projected_usd):
         line += f"; about {dollars(projected)} by the end"
     return f"{line}."
-
-
-def aligned(rows: list[list[str]]) -> Iterator[str]:
-    """A table with labels on the left and figures on the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for label, *cells in rows:
-        yield "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from harness.answers.schema import Answers
 from harness.report import wording
-from harness.terminal import printable
+from harness.terminal import aligned, printable
 from stats.conformal import combine, known_needed
 from stats.design import describe_arms
 from stats.metrics import STATED_LEVEL, score, summarise
 from stats.recalibration import COMPARED_METHODS, SPLITS, calibration_by_arm, check_calibration
 
 _WORK = 120_000  # questions times splits: a large table needs few splits for whole percents
-_HEADINGS = ("answers", "invalid", "MdAPE", "raw\ncover", "anchored\ncalibrated", "paper\ncalibrated", "cost")
+_HEADINGS = [
+    ["", "", "", "", "raw", "anchored", "paper", ""],
+    ["arm", "answers", "invalid", "MdAPE", "cover", "calibrated", "calibrated", "cost"],
+]
 
 
 def print_summary(answers: Answers, console: Console) -> None:
@@ -34,13 +35,9 @@ def print_summary(answers: Answers, console: Console) -> None:
         .join(summarise(score(answers.table), "arm"), on="arm", maintain_order="left")
         .join(calibration_by_arm(groups), on="arm", how="left", maintain_order="left")
     )
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    table.add_column("arm", overflow="fold")
-    for heading in _HEADINGS:
-        table.add_column(heading, justify="right", no_wrap=True)
-    for arm in arms.iter_rows(named=True):
-        table.add_row(*map(Text, _cells(arm)))
-    console.print(table)
+    rows = [*_HEADINGS, *(list(_cells(arm)) for arm in arms.iter_rows(named=True))]
+    table = aligned(rows, console.width, headings=len(_HEADINGS))
+    console.print(Text("\n".join(table), overflow="fold"))
     for note in _notes(arms, groups):
         console.print(Text(note, style="dim"))
 

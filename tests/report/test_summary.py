@@ -10,6 +10,7 @@ from benchmarks.simulated_answers import SimulatedArm as Arm
 from benchmarks.simulated_answers import simulate
 from harness.answers.schema import Answers
 from harness.report.summary import print_summary
+from harness.terminal import aligned
 
 
 def printed(table):
@@ -24,7 +25,7 @@ def test_a_row_holds_the_arms_figures():
     table = simulate([Arm("m", usd_per_answer=0.1)], 25).with_columns(
         value=30.0, lower=29.0, upper=31.0, truth=truth
     )
-    cells = printed(table).splitlines()[3].split()
+    cells = printed(table).splitlines()[2].split()
     assert cells[:5] == ["m", "25", "0%", "30.2%", "4%"]
     assert cells[7:] == ["96%", "×25", "$2.50"]
 
@@ -34,7 +35,15 @@ def test_long_labels_fit_in_80_columns_and_lose_nothing():
     lines = printed(simulate([Arm(label, usd_per_answer=25.0)], 100)).splitlines()
     assert max(map(len, lines)) <= 80
     assert label in "".join(line.split()[0] for line in lines)
-    assert "$2,500.00" in lines[3]
+    assert lines[4].endswith("$2,500.00")
+
+
+def test_a_narrow_screen_names_each_model_once_above_its_arms():
+    rows = [["arm", "done"], ["lab/long-name@low", "1"], ["lab/long-name@high", "20"], ["lab/b", "3"]]
+    assert list(aligned(rows, 24))[1] == "lab/long-name@low      1"
+    assert list(aligned(rows, 14)) == [
+        *("arm       done", "lab/long-name", " @low        1", " @high      20", "lab/b", "             3"),
+    ]
 
 
 def test_a_label_stays_text():

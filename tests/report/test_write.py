@@ -161,6 +161,21 @@ def test_a_folder_that_cannot_be_written_is_bad_input(tmp_path, in_the_way):
     assert (tmp_path / in_the_way).read_bytes() == b"mine"
 
 
+def test_figures_once_asked_for_as_pdf_stay_up_to_date(tmp_path):
+    table = pl.DataFrame({"value": [3.0], "lower": [1.0], "upper": [4.0], "truth": [2.0]})
+    write_report(table, tmp_path, pdf=True)
+    first = (tmp_path / "figures" / "forest.pdf").read_bytes()
+    assert first.startswith(b"%PDF") and b"/Type3" not in first
+    write_report(table.with_columns(upper=9.0), tmp_path)
+    assert (tmp_path / "figures" / "forest.pdf").read_bytes() != first
+
+
+def test_table_one_names_a_model_by_its_label():
+    table = simulate([Arm("a/long", "low"), Arm("a/long", "high"), Arm("r+")], 5)
+    table = table.with_columns(arm=pl.coalesce("Short@" + pl.col("effort"), "model"))
+    assert [row[0] for row in table_one(analyse(Answers(table, "study")).arms).rows] == ["Short", "r+"]
+
+
 def test_table_one_has_a_column_per_effort():
     arms = [Arm("a", "high", invalid=1), Arm("a", "low"), Arm("a", "low", web_search=True)]
     table = simulate(arms, 4).with_columns(value=pl.when(outcome="ok").then(pl.col("truth") * 1.25))

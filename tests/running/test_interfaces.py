@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import harness
+from harness.report.forecast import forecast_lines
 from tests.running.bench import ONE_MODEL, TWO_MODELS
 
 
@@ -75,6 +76,35 @@ def test_a_dry_run_needs_no_key_and_brackets_the_real_cost(bench, cli, monkeypat
     assert forecast.cost_usd[0] < spent < forecast.cost_usd[1]
     assert (later.calls, later.stored) == (19, 1)
     assert later.arms[0].usual_usd == pytest.approx(spent * 19 / 20, rel=0.02)
+    assert forecast.usual_usd is None
+    assert f"Expect about ${later.arms[0].usual_usd:.4f}," in "\n".join(forecast_lines(later))
+
+
+def test_a_dry_run_says_when_a_vendors_calls_would_go_elsewhere(desk, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    desk.write(1, models='[[models]]\nid = "openai/gpt-5.2"')
+    note = "The calls of 'openai' go to http://127.0.0.1:1/v1, not its usual address."
+    assert note in harness.dry_run(desk.spec).notes
+
+
+@pytest.mark.parametrize("name", ["runs/spec/log.jsonl", "q.csv"])
+def test_an_export_never_overwrites_the_log_or_the_questions(bench, cli, name):
+    bench.write(1)
+    bench.run()
+    before = (bench.path / name).read_bytes()
+    assert "overwrite" in cli("export", "spec.toml", "--out", name, status=2).stderr
+    assert (bench.path / name).read_bytes() == before
+
+
+def test_an_edited_spec_with_no_answers_yet_leaves_the_report_alone(bench):
+    bench.write(1)
+    bench.run()
+    page = harness.write_report(bench.spec)
+    before = page.read_bytes()
+    bench.write(1, provider='[prompt]\nsystem = "Be brief."')
+    with pytest.raises(harness.InputError, match="no answers yet"):
+        harness.write_report(bench.spec)
+    assert page.read_bytes() == before
 
 
 def test_a_dry_runs_time_follows_the_stated_limit(desk):
@@ -130,6 +160,10 @@ def test_help_and_status_load_nothing_heavy(bench):
         imported = {line.rpartition("|")[2].strip() for line in lines}
         assert "typer" in imported
         assert not imported & {"polars", "numpy", "aiohttp", "scipy", "matplotlib"}
+
+
+def test_the_command_tells_its_version(cli):
+    assert cli("--version").stdout == f"elicit-harness {harness.__version__}\n"
 
 
 def test_every_public_name_loads_and_is_documented():

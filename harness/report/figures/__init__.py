@@ -14,7 +14,12 @@ _FIGURES = {
 }
 
 
-def draw_figures(analysis: Analysis) -> dict[str, dict[str, bytes]]:
+def draw_figures(analysis: Analysis, *, pdf: bool) -> dict[str, dict[str, bytes]]:
     """For each figure that applies, its name and its files by suffix."""
+    suffixes = ["png", "svg", *["pdf"] * pdf]
     with canvas.style():
-        return {name: canvas.render(figure) for name, draw in _FIGURES.items() if (figure := draw(analysis))}
+        return {
+            name: {suffix: canvas.render(figure, suffix) for suffix in suffixes}
+            for name, draw in _FIGURES.items()
+            if (figure := draw(analysis))
+        }

@@ -57,8 +57,14 @@ _STYLE: dict[Any, Any] = {
     "ytick.labelcolor": INK,
     "lines.markersize": 5,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "svg.fonttype": "none",
     "svg.hashsalt": "report",
+}
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"dpi": 200, "pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 
 # It would report each fallback font that lacks a bold face.
@@ -76,12 +82,11 @@ def style() -> Iterator[None]:
         yield
 
 
-def render(figure: Figure) -> dict[str, bytes]:
-    """The figure's files by suffix. They hold no date, so the same figure gives the same bytes."""
-    png, svg = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 2})
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    return {"png": png.getvalue(), "svg": svg.getvalue()}
+def render(figure: Figure, suffix: str) -> bytes:
+    """The figure as a file. It holds no date, so the same figure gives the same bytes."""
+    file = io.BytesIO()
+    figure.savefig(file, format=suffix, **_SAVING[suffix])
+    return file.getvalue()
 
 
 def row_panels(
