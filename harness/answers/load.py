@@ -7,6 +7,7 @@ import polars as pl
 from harness.answers.external import read_answers
 from harness.answers.schema import Answers
 from harness.errors import InputError
+from harness.outputs import refuse_overwriting
 from harness.table_options import TableOptions
 from harness.tables.write import check_destination, write_table
 
@@ -33,9 +34,10 @@ def load_answers(source: AnswerSource, options: TableOptions | None = None) -> A
 
 
 def export(run: str | Path, out: str | Path) -> Answers:
-    """Write the answers table of `run` to a .csv, .tsv, .parquet or .jsonl file."""
+    """Write the answers table of `run` to a .csv, .tsv, .parquet or .jsonl file, which may not be an input."""
     out = Path(out)
     check_destination(out)
     answers = load_answers(run)
+    refuse_overwriting([out], [Path(run)], answers)
     write_table(answers.table, out)
     return answers

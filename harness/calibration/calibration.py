@@ -10,8 +10,8 @@ import polars as pl
 from harness import __version__
 from harness.answers.load import AnswerSource, load_answers
 from harness.answers.schema import ANSWER_SCHEMA
-from harness.calibration.files import write_file
 from harness.errors import InputError, nearest
+from harness.outputs import write_file
 from harness.study import Study
 from harness.table_options import TableOptions
 from stats import conformal

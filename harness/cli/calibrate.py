@@ -36,7 +36,7 @@ def calibrate(
     from harness import calibration
     from harness.answers.load import load_answers
     from harness.calibration.display import show_calibration
-    from harness.calibration.files import refuse_overwriting
+    from harness.outputs import refuse_overwriting
     from harness.tables.write import check_destination, write_table
 
     for path in filter(None, [out, diagnostics]):

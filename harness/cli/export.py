@@ -13,14 +13,9 @@ def export(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")],
 ) -> None:
     """Write the answers table: one row for each call that was tried."""
-    from harness.answers.load import load_answers
-    from harness.calibration.files import refuse_overwriting
-    from harness.tables.write import check_destination, write_table
+    from harness.answers import load
 
-    check_destination(out)
-    answers = load_answers(run)
-    refuse_overwriting([out], [run], answers)
-    write_table(answers.table, out)
+    answers = load.export(run, out)
     for note in answers.notes:
         typer.echo(printable(note), err=True)
-    print(f"Wrote {answers.table.height:,} rows to {printable(str(out))}")
+    print(f"Wrote {answers.table.height:,} row(s) to {printable(str(out))}")

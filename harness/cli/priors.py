@@ -33,7 +33,7 @@ def priors(
     from harness.answers.load import load_answers
     from harness.calibration import fit_priors
     from harness.calibration.display import show_priors
-    from harness.calibration.files import refuse_overwriting, write_file
+    from harness.outputs import refuse_overwriting, write_file
 
     answers = load_answers(source, table_options(columns, arm_columns, where, questions))
     refuse_overwriting([out], [source, questions], answers)

@@ -35,16 +35,19 @@ class ArmMaker:
         self._spec = spec
         self._hosts = hosts
         self._pins = pins
+        self._entries: dict[str, list[ModelSpec]] = {}
+        for model in spec.models:
+            self._entries.setdefault(model.id, []).append(model)
 
     def arms(self) -> tuple[Arm, ...]:
         self._check_prompts()
-        drafts = []
+        drafts: list[Draft] = []
         for index, model in enumerate(self._spec.models):
             try:
-                for draft in self._drafts(index, model):
-                    drafts.append(draft)
-                    if len(drafts) > MAX_ARMS:
-                        raise Unsupported("id", f"a run holds at most {MAX_ARMS:,} arms. Split the spec.")
+                count = len(model.efforts or [None]) * len(model.prompts or self._spec.prompts or [None])
+                if len(drafts) + count > MAX_ARMS:
+                    raise Unsupported("id", f"a run holds at most {MAX_ARMS:,} arms. Split the spec.")
+                drafts += self._drafts(index, model)
             except Unsupported as error:
                 raise self._file.error(("models", index, error.key), str(error)) from None
         self.notes = list(dict.fromkeys(self.notes))
@@ -56,6 +59,7 @@ class ArmMaker:
         family, size = self._family_and_size(host, model, name)
         weights = None if host.vendor else self._weights(name)
         pricing = _pricing(host, model)
+        limits = _shared_limits(self._entries[model.id])
         for effort in model.efforts or (None,):
             for prompt_name, prompt in self._prompts(model):
                 arm = Arm(
@@ -70,7 +74,7 @@ class ArmMaker:
                     form=self._pinned_form(host, model, effort, prompt, weights),
                     sample=model.sample,
                     pricing=pricing,
-                    limits=self._limits(model.id),
+                    limits=limits,
                     weights=weights,
                     family=model.family or family,
                     size=size if model.size is None else model.size,
@@ -109,11 +113,6 @@ class ArmMaker:
                 if not example.lower <= example.value <= example.upper:
                     raise self._file.error((*place, "examples", index), "it needs lower <= value <= upper.")
 
-    def _limits(self, model_id: str) -> Limits:
-        """A model that is listed twice has one allowance."""
-        all_stated = [msgspec.structs.astuple(limits_of(m)) for m in self._spec.models if m.id == model_id]
-        return Limits(*(min(filter(None, limits), default=None) for limits in zip(*all_stated, strict=True)))
-
     def _weights(self, name: str) -> str:
         folder = self._file.path.parent / Path(name).expanduser()
         is_path = folder.is_dir() or name.startswith((".", "~")) or Path(name).is_absolute()
@@ -128,6 +127,12 @@ class ArmMaker:
             successor = f" Its successor is {facts.successor}." if facts.successor else ""
             self.notes.append(f"{model.id} {tense} {facts.retires}.{successor}")
         return facts.family, facts.size
+
+
+def _shared_limits(entries: list[ModelSpec]) -> Limits:
+    """A model that is listed twice has one allowance."""
+    all_stated = [msgspec.structs.astuple(limits_of(entry)) for entry in entries]
+    return Limits(*(min(filter(None, limits), default=None) for limits in zip(*all_stated, strict=True)))
 
 
 def _pricing(host: Host, model: ModelSpec) -> Pricing:

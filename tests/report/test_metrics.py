@@ -43,7 +43,7 @@ def test_the_worked_example():
 
 def test_interval_score_agrees_with_scoringrules(scored):
     truth, lower, upper = (scored[name].to_numpy() for name in ("truth", "lower", "upper"))
-    expected = scoringrules.interval_score(truth, lower, upper, 0.05, backend="numpy")
+    expected = scoringrules.interval_score(truth, lower, upper, 0.05)
     assert scored["winkler"].to_numpy() == pytest.approx(expected)
     assert scored["interval_score"].to_numpy() == pytest.approx(np.minimum(expected / truth, 100))
 
@@ -51,9 +51,7 @@ def test_interval_score_agrees_with_scoringrules(scored):
 def test_gaussian_nll_agrees_with_scoringrules(scored):
     rows = scored.filter(kind="number")
     sigma = (rows["upper"] - rows["lower"]).to_numpy() / 3.919928
-    expected = scoringrules.logs_normal(
-        rows["truth"].to_numpy(), rows["value"].to_numpy(), sigma, backend="numpy"
-    )
+    expected = scoringrules.logs_normal(rows["truth"].to_numpy(), rows["value"].to_numpy(), sigma)
     assert set(rows["nll_family"]) == {"gaussian"}
     assert rows["nll"].to_numpy() == pytest.approx(expected)
 
