@@ -141,6 +141,8 @@ def _run(
         fleet = stack.enter_context(_fleet(options.get("ray"), arms))
         try:
             save_design(folder, design)
+            if keys:
+                folder.check_room()
             context = Context(folder, ledger, mark, [*design.notes, *notes])
         except OSError as error:
             raise InputError(f"Cannot write in {folder.path}: {error.strerror}. No call was made.") from None

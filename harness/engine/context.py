@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from harness.engine.budget import Budget
 from harness.engine.recorder import Recorder
 from harness.store.folder import RunFolder
-from harness.store.ledger import Ledger
+from harness.store.ledger import FAILED, REJECTED, Ledger
 from harness.store.log import Mark
 
 
@@ -48,6 +48,28 @@ class Context:
         self.stopping = True
         for halt in self._stoppers:
             halt()
+
+    def explain_what_is_left(self, limit: int | None) -> None:
+        """At the end of a sitting. `limit` is the one on its calls, if that left any out."""
+        ledger = self.recorder.ledger
+        for arm, counts in zip(ledger.plan.study.arms, ledger.counts, strict=True):
+            cause = self.last_failure.get(arm.label)
+            if cause and counts[FAILED]:
+                self.problems.setdefault(
+                    arm.label, f"{arm.label}: {counts[FAILED]:,} call(s) failed: {cause}"
+                )
+            elif cause and counts[REJECTED]:
+                self.note(f"{arm.label}: the vendor rejects {counts[REJECTED]:,} prompt(s) for good: {cause}")
+        if limit is not None and not self.stopping:
+            self.problems["limit"] = f"Stopped at --limit {limit}."
+        if ledger.batches:
+            names = ", ".join(sorted({batch.intent.provider for batch in ledger.batches.values()}))
+            self.problems["batches"] = (
+                f"{len(ledger.batches)} batch(es) are still open at {names}. "
+                "A run whose spec has that provider collects them."
+            )
+        if lost := len(self.recorder.log.unwritten):
+            self.problems["lost"] = f"{lost:,} result(s) could not be written, and will be asked again."
 
     def _write_failed(self, error: OSError) -> None:
         cure = "" if isinstance(error, FileNotFoundError) else " Free some space, or mend the disk."

@@ -5,7 +5,8 @@ from collections import deque
 from harness.engine.limits import Bucket
 
 _MIN_PAUSE_S = 0.1
-_MAX_BLIND_PAUSE_S = 60.0
+_MAX_BLIND_PAUSE_S = 16.0
+_SCOUT_LEAD_S = 0.5
 # A limit refuses nearly all of a burst's last calls. Fewer is chance or a near miss, which a pause cures.
 _LAST_CALLS = 8
 _DENSE = 7
@@ -20,7 +21,8 @@ class Pacer:
     """Works in rounds: calls go out until one is throttled, the lane pauses, and the round is judged.
 
     The vendor's bucket is empty at the start of each pause, so the calls accepted between two of them,
-    over the time between them, measure its limit. The pace starts just under that and creeps up.
+    over the time between them, measure its limit. The pace starts just under that and creeps up: fast
+    while it is a guess, and slowly once a pace has held for a while.
     """
 
     def __init__(self) -> None:
@@ -38,11 +40,14 @@ class Pacer:
         self._short_rounds = 0
         self._creep_s = _CREEP_S
         self._guessed = True
+        self._shut = False  # a whole round was refused, so one call scouts ahead of the next
 
     def send(self, now: float) -> int:
         """Count a call, and return its number."""
         self.sent += 1
         self._sent_at.append(now)
+        if self._shut and self.sent == self._sent_before_round + 1:
+            self.pause(_SCOUT_LEAD_S, now)
         if self.bucket:
             self.bucket.charge(1)
         return self.sent
@@ -51,7 +56,9 @@ class Pacer:
         if not self._throttled:
             self._paused_at = now
         self._throttled.add(number)
-        self.pause(self._blind_pause_s if wait_s is None else wait_s, now)
+        if wait_s is None:  # a long pause suits only a vendor that is still letting nothing through
+            wait_s = self._blind_pause_s if number == self._sent_before_round + 1 else 1.0
+        self.pause(wait_s, now)
 
     def pause(self, seconds: float, now: float) -> None:
         self.paused_until = max(self.paused_until, now + max(seconds, _MIN_PAUSE_S))
@@ -79,6 +86,7 @@ class Pacer:
         refused = sum(number > self._sent_before_round for number in self._throttled)
         accepted = self.sent - self._sent_before_round - refused
         dense = sum(number > self.sent - _LAST_CALLS for number in self._throttled) >= _DENSE
+        self._shut = not accepted and (self._shut or refused > 1)
         self._blind_pause_s = 1.0 if accepted else min(self._blind_pause_s * 2, _MAX_BLIND_PAUSE_S)
         if accepted and self.bucket and self._round_start is not None:
             self._adjust(self.bucket, accepted / max(self._paused_at - self._round_start, _MIN_PAUSE_S))
@@ -96,11 +104,13 @@ class Pacer:
         self._throttled.clear()
 
     def _adjust(self, bucket: Bucket, measured: float) -> None:
-        long_s, self._guessed = _GUESS_HELD_S if self._guessed else _HELD_S, False
-        if self._paused_at - self._paced_at > long_s:
+        if self._paused_at - self._paced_at > (_GUESS_HELD_S if self._guessed else _HELD_S):
+            self._guessed = False
             self._short_rounds, self._creep_s = 0, 2 * _CREEP_S  # near the limit, and each pause costs calls
             self._measured.append(max(measured, 0.9 * bucket.per_second))
             return
+        if not (self._short_rounds or self._guessed):  # a window that gives no credit for a pause reads low
+            measured = max(measured, 0.85 * bucket.per_second)
         self._short_rounds, self._creep_s = self._short_rounds + 1, _CREEP_S
         self._measured.clear()
         self._measured.append(measured)

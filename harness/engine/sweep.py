@@ -14,10 +14,8 @@ import anyio
 from harness.engine.caller import Caller, Fleet
 from harness.engine.context import Context
 from harness.engine.lane import Lane
-from harness.errors import InputError
 from harness.progress import Progress
 from harness.store.events import BatchClosed
-from harness.store.ledger import FAILED, REJECTED
 from harness.store.recovery import progress_of
 from harness.study import LOCAL, Provider
 from harness.wording import duration
@@ -90,7 +88,7 @@ class Sweep:
                 background.cancel_scope.cancel()
         finally:
             await recorder.sync()
-            self._explain_what_is_left()
+            self._context.explain_what_is_left(None if self._end is None else self._limit)
             self.progress = self._snapshot(running=False)
             await recorder.save(self.progress)
             recorder.log.close()
@@ -109,8 +107,6 @@ class Sweep:
     async def _serve(self, provider: Provider, ceiling: int) -> None:
         try:
             await self._run_lanes(provider, ceiling)
-        except InputError as error:
-            self._context.problem(provider.name, str(error))
         except Exception as error:  # raised any further, it would cancel other providers' paid calls
             self._context.crashed(provider.name, error)
 
@@ -191,29 +187,6 @@ class Sweep:
         progress.running, progress.interrupted = running, self._interrupts > 0
         progress.elapsed_s = now - self._started
         return progress
-
-    def _explain_what_is_left(self) -> None:
-        context, ledger = self._context, self._ledger
-        for arm, counts in zip(ledger.plan.study.arms, ledger.counts, strict=True):
-            cause = context.last_failure.get(arm.label)
-            if cause and counts[FAILED]:
-                context.problems.setdefault(
-                    arm.label, f"{arm.label}: {counts[FAILED]:,} call(s) failed: {cause}"
-                )
-            elif cause and counts[REJECTED]:
-                context.note(
-                    f"{arm.label}: the vendor rejects {counts[REJECTED]:,} prompt(s) for good: {cause}"
-                )
-        if self._end is not None and not context.stopping:
-            context.problems["limit"] = f"Stopped at --limit {self._limit}."
-        if ledger.batches:
-            names = ", ".join(sorted({batch.intent.provider for batch in ledger.batches.values()}))
-            context.problems["batches"] = (
-                f"{len(ledger.batches)} batch(es) are still open at {names}. "
-                "A run whose spec has that provider collects them."
-            )
-        if lost := len(context.recorder.log.unwritten):
-            context.problems["lost"] = f"{lost:,} result(s) could not be written, and will be asked again."
 
 
 async def _beside_batches(lane: Lane, batches: "BatchLane", open_slots: Callable[[], Iterator[int]]) -> None:

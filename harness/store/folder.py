@@ -1,6 +1,7 @@
 """Where a run keeps its files, and the lock that keeps a second run out."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from harness.errors import InputError
 
 SPEC_COPY = "spec.copy.toml"
+_SOME_ROOM_BYTES = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,11 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def check_room(self) -> None:
+        """Raises OSError if the disk is full already, which the log would find out only with answers in hand."""
+        with tempfile.TemporaryFile(dir=self.path) as file:
+            file.write(bytes(_SOME_ROOM_BYTES))
 
     def in_use(self) -> bool:
         from filelock import FileLock, Timeout

@@ -64,6 +64,25 @@ def test_waiting_for_a_slot_is_not_call_time(bench):
     assert bench.server.counts()["most_open"] == 1
 
 
+def test_connections_are_reused_after_errors_too(bench):
+    bench.server.behave(chances={"too_long": 0.2})
+    bench.write(300, provider="concurrency = 4")
+    before = bench.server.counts()["connections"]
+    assert bench.run().finished
+    assert bench.server.counts()["connections"] - before == 4 + 1  # and the one that asks for the count
+
+
+def test_a_first_failure_after_a_hundred_answers_keeps_its_reason(bench):
+    bench.write(151)
+    bench.run(limit=150)
+    bench.server.behave(chances={"too_long": 1})
+    bench.run()
+    (reason,) = bench.table()["reason"].drop_nulls()
+    assert "context_length_exceeded" in reason
+    answer, failure = bench.events("answer")[0], bench.events("failure")[0]
+    assert answer.keys() ^ failure.keys() == {"reply", "failure"}
+
+
 def test_a_prompt_rejected_for_good_is_not_asked_again(bench):
     bench.server.behave(marked={"<2>": "too_long"})
     bench.write(5)
@@ -91,11 +110,12 @@ def test_a_lasting_error_costs_few_calls_and_spares_other_providers(bench, fault
         assert other.counts()["requests"] == 300
 
 
-def test_an_unknown_model_spares_the_providers_other_models(bench):
-    bench.server.behave(marked={'"model":"b"': "no_model"})
+@pytest.mark.parametrize("fault", ["no_model", "daily_quota"])
+def test_a_model_that_is_refused_for_good_spares_the_providers_others(bench, fault):
+    bench.server.behave(marked={'"model":"b"': fault})
     bench.write(200, models=TWO_MODELS)
     assert [arm.done for arm in bench.run().arms] == [200, 0]
-    assert bench.server.counts()["no_model"] <= 40
+    assert bench.server.counts()[fault] <= 40
 
 
 def test_a_slow_provider_holds_up_no_other(bench):

@@ -59,6 +59,13 @@ def test_throttling_that_ignores_the_pace_does_not_slow_it(bench):
     assert not any("to keep to" in wait for wait in waits)
 
 
+def test_a_spent_window_is_scouted_by_one_call_at_a_time(bench):
+    bench.server.behave(rpm=1000, fixed_s=3, announce=False, retry_after="0")
+    bench.write(100, provider="concurrency = 20")
+    assert bench.run().finished
+    assert bench.server.counts()["throttle"] <= 70
+
+
 def test_an_absurd_usage_is_unknown_and_holds_up_no_limit(bench):
     bench.server.behave(output_tokens=10**11)
     bench.write(5, provider="tpm = 6_000_000\nconcurrency = 1\nprice = { input = 1, output = 1 }")

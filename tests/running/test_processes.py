@@ -88,6 +88,15 @@ def test_a_full_disk_stops_spending_and_the_run_resumes(bench):
     bench.assert_answered_once(1000)
 
 
+def test_a_disk_that_is_still_full_costs_no_call(bench):
+    bench.write(100)
+    bench.run(limit=20)
+    process = bench.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert process.wait(60) == 2
+    assert "No call was made" in bench.printed()
+    assert bench.requests() == 20
+
+
 def test_concurrency_adapts_to_256_descriptors(bench):
     bench.server.behave(latency=0.1)
     bench.write(1500, provider="concurrency = 2000")

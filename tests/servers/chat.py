@@ -60,6 +60,7 @@ _ERRORS = {
     "503": (503, "server_is_overloaded"),
     "throttle": (429, "rate_limit_exceeded"),
     "no_credit": (429, "insufficient_quota"),
+    "daily_quota": (429, "requests per day"),
     "no_model": (404, "model_not_found"),
     "too_long": (400, "context_length_exceeded"),
     "bad_request": (400, "unknown_parameter"),
@@ -215,6 +216,7 @@ class _Connection(asyncio.Protocol):
 
     def connection_made(self, transport):
         self.transport = transport
+        self.vendor.counts["connections"] += 1
 
     def data_received(self, data):
         self.pending += data
