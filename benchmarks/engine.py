@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from benchmarks.measure import show
-from benchmarks.sweeps import cpu_per_call_us, run_client, run_once
+from benchmarks.sweeps import PROSE, cpu_per_call_us, run_client, run_once
 from tests.offline import is_offline
 from tests.servers.chat import ChatServer
 
@@ -33,6 +33,11 @@ def cpu() -> None:
         show(f"  the whole command at {CALLS:,} requests, start-up included", median(whole), "x", most=2.5)
         show("  requests a second, start-up included", CALLS / long.wall_s)
         peers(server, median(ours))
+    with ChatServer(record=False, text=PROSE) as server:
+        prose = cpu_per_call_us(
+            partial(run_once, server.url, provider=f"concurrency = {CONCURRENCY}"), 1, PEER_CALLS
+        )
+        show(f"harness run, replies of {len(PROSE)} characters of prose, CPU per request", prose, "us")
 
 
 def peers(server: ChatServer, ours_us: float) -> None:

@@ -9,6 +9,11 @@ from pathlib import Path
 from benchmarks import clients
 from benchmarks.measure import HARNESS, Cost, measure
 
+PROSE = (
+    "Surveys from 2015 to 2019 put the national figure near 38%, and districts like this one tend to run 2 to 4 "
+    "points above it. Adults over 65 agree more often, and the sample may be small, so I allow a wide range.\n\n"
+    "**Estimate:** 41%\n**95% interval:** 33% to 49%"
+)
 ONE_MODEL = '[[models]]\nid = "lab/model"'
 
 

@@ -86,7 +86,7 @@ class _Attempts:
                     " ".join(reply.sources) or None,
                     reply.usage,
                 )
-                said = (*judge(reply, plan.scale(slot)), text, reply.served_model, sources)
+                said = (*judge(event, plan.scale(slot)), text, reply.served_model, sources)
             else:
                 said, usage = ("failed", event.failure.message, *[None] * 6), event.failure.usage
             yield slot, event.call.repeat, *said, *_counts(usage), cost, event.latency_s

@@ -1,16 +1,18 @@
 """What a reply amounts to: the vendor's word on how it ended comes first, then its text."""
 
-from harness.answers.parse import Scale, parse_reply
-from providers.types import Reply
+from harness.answers.memo import recall
+from harness.answers.parse import Scale
+from harness.store.events import Answered
 
 Judgement = tuple[str, str | None, float | None, float | None, float | None]
 
 
-def judge(reply: Reply, scale: Scale) -> Judgement:
+def judge(answer: Answered, scale: Scale) -> Judgement:
     """The outcome, its reason, and the value with its lower and upper bounds."""
+    reply = answer.reply
     match reply.finish:
         case "stop":
-            read = parse_reply(reply.text, scale)
+            read = recall(answer.memo, reply.text, scale)
             return read.outcome, read.reason, read.value, read.lower, read.upper
         case "truncated":
             return "truncated", "cut off at the output cap", None, None, None

@@ -56,13 +56,12 @@ def run(
         spec, out, limit=limit, ray=ray, same_service=same_service, abandon_batches=abandon_batches
     )
     progress = result.progress
+    too_many_to_score = no_report and progress.done > _QUICK_SUMMARY_CALLS
     try:
-        if (
-            not progress.interrupted
-            and progress.done
-            and not (no_report and progress.done > _QUICK_SUMMARY_CALLS)
-        ):
+        if progress.done and not progress.interrupted and not too_many_to_score:
             _analyse(result, report=not no_report)
+    except InputError as error:  # the exit status is the run's
+        print(f"No report: {printable(str(error))}")
     finally:
         print("\n".join(closing_lines(progress)))
         print(f"Run folder: {printable(str(result.folder))}")
@@ -80,10 +79,7 @@ def _analyse(result: "RunResult", *, report: bool) -> None:
     if report:
         from harness.report.write import write_report
 
-        try:
-            print(f"Report: {printable(str(write_report(answers)))}")
-        except InputError as error:  # the answers are safe, and the exit status is theirs
-            print(f"No report: {printable(str(error))}")
+        print(f"Report: {printable(str(write_report(answers)))}")
 
 
 def status(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its spec.")]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import anyio.to_thread
 import msgspec
 
+from harness.answers.memo import memorise
 from harness.progress import Progress
 from harness.store.checkpoint import Checkpoint, stamp
 from harness.store.events import Answered, BatchClosed, BatchCreated, BatchIntended, Call, Event, Failed
@@ -19,6 +20,7 @@ from harness.study import FREE, Arm, Pricing, Provider
 from harness.tariffs import tariff, worst_case
 from providers.types import Failure, Reply
 
+# The fields that Answered and Failed share, in their order.
 _Facts = tuple[float, str, str, str, Call, float | None, float, float | None, str | None]
 
 
@@ -41,34 +43,16 @@ class Recorder:
             isinstance(result, Reply) or (result.verdict == "retry" and result.status in (None, 200))
         )
         at_risk = worst_case(arm, len(call.request)) if unsure else 0.0
-        facts = (
-            time.time(),
-            provider.name,
-            provider.base_url,
-            arm.model,
-            call,
-            cost,
-            at_risk,
-            round(latency_s, 4),
-        )
-        self._add(slot, (*facts, None), result)
+        sent = time.time(), provider.name, provider.base_url, arm.model, call
+        self._add(slot, (*sent, cost, at_risk, round(latency_s, 4), None), result)
 
     def batch_line(
         self, batch: BatchIntended, call: Call, result: Reply | Failure, cost_usd: float | None
     ) -> None:
         unsure = isinstance(result, Reply) and result.usage is None
         at_risk = batch.reserved_usd / len(batch.calls) if unsure else 0.0
-        facts = (
-            time.time(),
-            batch.provider,
-            batch.address,
-            batch.pricing.model,
-            call,
-            cost_usd,
-            at_risk,
-            None,
-        )
-        self._add(self.ledger.plan.slot_of(call), (*facts, batch.label), result)
+        sent = time.time(), batch.provider, batch.address, batch.pricing.model, call
+        self._add(self.ledger.plan.slot_of(call), (*sent, cost_usd, at_risk, None, batch.label), result)
 
     async def batch_event(self, event: BatchIntended | BatchCreated | BatchClosed) -> bool:
         """Returns whether the event is safely on the disk."""
@@ -95,7 +79,13 @@ class Recorder:
             await anyio.to_thread.run_sync(self._write_checkpoint, progress, log_stamp, ledger)
 
     def _add(self, slot: int | None, facts: _Facts, result: Reply | Failure) -> None:
-        event = Answered(*facts, result) if isinstance(result, Reply) else Failed(*facts, result)
+        event: Answered | Failed
+        if isinstance(result, Failure):
+            event = Failed(*facts, result)
+        elif slot is None or result.finish != "stop":
+            event = Answered(*facts, result)
+        else:
+            event = Answered(*facts, result, memorise(result.text, self.ledger.plan.scale(slot)))
         self._write(event)
         self.ledger.add_attempt(event, slot)
 

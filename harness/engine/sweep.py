@@ -54,6 +54,7 @@ class Sweep:
         self._lanes: list[Lane] = []
         self._batch_lanes: list[BatchLane] = []
         self._interrupts = 0
+        self._passing_notes: list[str] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         self._started = time.monotonic()
         self._history: deque[tuple[float, list[int]]] = deque(maxlen=_RATE_WINDOW_TICKS)
@@ -166,7 +167,7 @@ class Sweep:
         else:
             grace = min(max(2 * self._context.slowest_reply_s, _GRACE_S[0]), _GRACE_S[1])
             self._scope.deadline = asyncio.get_running_loop().time() + grace
-            self._context.note(
+            self._passing_notes.append(
                 f"Stopping: saving the open calls for up to {duration(grace)}. Ctrl-C again stops now."
             )
         self._context.stop_sending()
@@ -184,6 +185,7 @@ class Sweep:
         lanes: list[Lane | BatchLane] = [*self._lanes, *self._batch_lanes] if running else []
         progress.lanes = [lane.progress() for lane in lanes]
         progress.problems, progress.notes = list(context.problems.values()), list(context.notes)
+        progress.notes += self._passing_notes if running else []
         progress.running, progress.interrupted = running, self._interrupts > 0
         progress.elapsed_s = now - self._started
         return progress

@@ -2,6 +2,7 @@
 
 from msgspec import Raw, Struct
 
+from harness.answers.memo import Memo
 from harness.study import Pricing
 from providers.types import Failure, Reply
 
@@ -33,15 +34,14 @@ class _Attempt(_Event):
     model: str
     call: Call
     cost_usd: float | None  # None: the price or the usage is not known
-    at_risk_usd: (
-        float  # the most that the vendor may have billed without saying; it counts against the budget
-    )
+    at_risk_usd: float  # the most that may have been billed unseen; it counts against the budget
     latency_s: float | None
     batch: str | None  # its label
 
 
 class Answered(_Attempt, tag="answer"):
     reply: Reply
+    memo: Memo | None = None
 
 
 class Failed(_Attempt, tag="failure"):

@@ -85,7 +85,7 @@ class Ledger:
         if self.states[slot] >= OK:  # the first answer stands
             return
         if isinstance(event, Answered):
-            state = _STATE_OF[judge(event.reply, self.plan.scale(slot))[0]]
+            state = _STATE_OF[judge(event, self.plan.scale(slot))[0]]
         else:
             state = REJECTED if event.failure.verdict == "reject_prompt" else FAILED
         self._move(slot, state)

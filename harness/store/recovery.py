@@ -27,23 +27,20 @@ def frozen(ledger: Ledger, mark: Mark) -> bytes:
 
 def recover(folder: RunFolder, plan: Plan) -> tuple[Ledger, Mark, list[str]]:
     """The ledger of the whole log, the log's end, and what the user should know of it."""
-    notes = []
     saved = _read_saved(folder)
-    if saved and saved.plan == plan.fingerprint and holds(folder.log, saved.mark):
+    applies = saved is not None and saved.plan == plan.fingerprint
+    if saved and applies and holds(folder.log, saved.mark):
         ledger, reader = Ledger(plan, saved.states, saved.accounts), LogReader(folder.log, saved.mark)
     else:
         ledger, reader = Ledger(plan), LogReader(folder.log)
     ledger.replay(reader)
     ledger.accounts.damaged_lines += reader.damaged
-    if reader.mark.offset and (
-        saved is None or (saved.plan == plan.fingerprint and reader.mark is not saved.mark)
-    ):
-        notes.append("The checkpoint was missing or out of date, so it was rebuilt from the log.")
-    return (
-        ledger,
-        reader.mark,
-        notes + log_notes(folder, ledger.accounts.damaged_lines, ledger.accounts.unused),
-    )
+    notes = log_notes(folder, ledger.accounts.damaged_lines, ledger.accounts.unused)
+    # An edited spec and open batches also need the whole log, but are nothing to report.
+    stale = saved is None or (applies and reader.mark is not saved.mark)
+    if stale and reader.mark.offset and not ledger.batches:
+        notes.insert(0, "The checkpoint was missing or out of date, so it was rebuilt from the log.")
+    return ledger, reader.mark, notes
 
 
 def log_notes(folder: RunFolder, damaged_lines: list[int], unused: int) -> list[str]:

@@ -41,7 +41,7 @@ _UNKNOWN_MODEL_WORDS = "supported api model names|model not exist|is not a valid
 _LONG_PROMPT_WORDS = "prompt is too long|maximum context length|input token count.{0,40} exceeds"
 _LARGE_CAP_WORDS = "max_(completion_)?tokens.{0,40} is too large"
 
-_ROUTE_ADVICE = " Check the model's id, and the provider's base_url and api."
+_ROUTE_ADVICE = " The provider's base_url or api may be wrong."
 _CAP_ADVICE = " Lower max_output_tokens."
 
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import harness
+from harness.answers.parse import Reading
 from harness.prompts import DEFAULT_TEMPLATES
 from tests.running.bench import ONE_MODEL, TWO_MODELS
 from tests.servers.chat import ChatServer
@@ -216,3 +217,18 @@ def test_a_folder_is_analysed_alone_anywhere(bench, tmp_path_factory, cli):
     cli("export", moved, "--out", "answers.parquet")
     assert pl.read_parquet(bench.path / "answers.parquet").equals(expected)
     assert "Finished: 5 of 5" in cli("status", moved).stdout
+
+
+def test_prose_is_read_once_and_again_only_when_its_reading_could_differ(bench, monkeypatch):
+    bench.server.behave(
+        text="Surveys suggest a rise.\n\nMy estimate is 140, with a 95% interval of 120 to 160."
+    )
+    bench.write(1)
+    bench.run()
+    growth = "id,question,kind,max\nq0,What share of group <0> agrees?,percent,500"
+    (bench.path / "q.csv").write_text(growth, encoding="utf-8")
+    assert harness.load_answers(bench.spec).table["value"].to_list() == [140]
+    monkeypatch.setattr("harness.answers.memo.parse_reply", lambda *_: Reading("declined", "a better parser"))
+    assert bench.table()["reason"].to_list() == ["value outside the possible range"]
+    monkeypatch.setattr("harness.answers.memo._parser_check", lambda: 1)
+    assert bench.table()["reason"].to_list() == ["a better parser"]
