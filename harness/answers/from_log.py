@@ -19,12 +19,11 @@ from harness.store.log import LogReader
 from harness.store.manifest import Design, read_design
 from harness.store.recovery import log_notes
 from providers.request import MAX_SEARCHES
-from providers.types import Usage
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 4_000  # few enough to stay in the processor's cache
 _FROM_EVENTS = (
-    *("repeat", "outcome", "reason", "value", "lower", "upper", "text", "served_model", "sources"),
-    *("input_tokens", "output_tokens", "reasoning_tokens", "searches", "cost_usd", "latency_s"),
+    *("repeat", "cost_usd", "latency_s", "outcome", "reason", "value", "lower", "upper"),
+    *("text", "served_model", "sources", "input_tokens", "output_tokens", "reasoning_tokens", "searches"),
 )
 _EVENT_SCHEMA = {"slot": pl.Int64} | {name: ANSWER_SCHEMA[name] for name in _FROM_EVENTS}
 _FROM_ARMS = ("arm", "model", "effort", "web_search", "variant", "model_family", "model_size", "thinking")
@@ -47,7 +46,7 @@ def answers_of(folder: RunFolder, design: Design, plan: Plan) -> Answers:
         frames.append(pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns]))
     plan.release_keys()
     return Answers(
-        _with_arms_and_questions(_one_per_slot(pl.concat(frames)), plan),
+        _with_arms_and_questions(_one_per_slot(pl.concat(frames, rechunk=True)), plan),
         folder.path.resolve().name,
         folder.path,
         design.study,
@@ -72,7 +71,7 @@ class _Attempts:
         said: tuple[object, ...]
         plan, cost_of = self._plan, Costs(self._plan)
         for event in self.reader:
-            if not isinstance(event, Answered | Failed):
+            if not isinstance(event, (Answered, Failed)):
                 continue
             slot, cost = plan.slot_of(event.call), cost_of(event)
             self.spent_usd += cost or 0.0
@@ -81,15 +80,13 @@ class _Attempts:
                 continue
             if isinstance(event, Answered):
                 reply, self._addresses[event.provider] = event.reply, event.address
-                text, sources, usage = (
-                    without_thinking(reply.text),
-                    " ".join(reply.sources) or None,
-                    reply.usage,
-                )
-                said = (*judge(event, plan.scale(slot)), text, reply.served_model, sources)
+                outcome, usage = judge(event, plan.scale(slot)), reply.usage
+                said = without_thinking(reply.text), reply.served_model, " ".join(reply.sources) or None
             else:
-                said, usage = ("failed", event.failure.message, *[None] * 6), event.failure.usage
-            yield slot, event.call.repeat, *said, *_counts(usage), cost, event.latency_s
+                outcome, usage = ("failed", event.failure.message, None, None, None), event.failure.usage
+                said = None, None, None
+            counts = (usage.input, usage.output, usage.reasoning, usage.searches) if usage else (None,) * 4
+            yield slot, event.call.repeat, cost, event.latency_s, *outcome, *said, *counts
 
     def address_notes(self) -> Iterator[str]:
         for name, provider in self._plan.study.providers.items():
@@ -97,10 +94,6 @@ class _Attempts:
                 provider.redirected or address != provider.base_url
             ):
                 yield f"The answers of '{name}' came from {address}."
-
-
-def _counts(usage: Usage | None) -> tuple[int | None, ...]:
-    return (usage.input, usage.output, usage.reasoning, usage.searches) if usage else (None,) * 4
 
 
 def _one_per_slot(attempts: pl.DataFrame) -> pl.DataFrame:

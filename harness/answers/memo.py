@@ -13,6 +13,8 @@ from harness.answers import parse
 from harness.answers.parse import Reading, Scale, parse_reply
 from harness.answers.parse.plain import read_plain
 
+_BARE_LENGTH = 20  # no room for prose beside three numbers
+
 
 class Memo(msgspec.Struct, gc=False):
     check: int
@@ -21,7 +23,9 @@ class Memo(msgspec.Struct, gc=False):
 
 def memorise(text: str, scale: Scale) -> Memo | None:
     """None where reading the text again is as quick."""
-    return None if read_plain(text, scale) else Memo(_check(text, scale), parse_reply(text, scale))
+    if len(text) <= _BARE_LENGTH or read_plain(text, scale):
+        return None
+    return Memo(_check(text, scale), parse_reply(text, scale))
 
 
 def recall(memo: Memo | None, text: str, scale: Scale) -> Reading:

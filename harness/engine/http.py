@@ -201,7 +201,7 @@ def _cut_off_unannounced(arm: Arm, reply: Reply) -> bool:
 async def _whole(response: aiohttp.ClientResponse, limit: int) -> bytes:
     content, chunks, size = response.content, [], 0
     while not content.at_eof():
-        chunks.append(chunk := await content.readany())
+        chunks.append(chunk := content.read_nowait() or await content.readany())
         if (size := size + len(chunk)) > limit:
             raise _TooLarge(f"the reply passed the limit of {limit >> 20} MB")
     return b"".join(chunks)

@@ -63,7 +63,7 @@ class Ledger:
 
     def replay(self, events: Iterable[Event]) -> None:
         for event in events:
-            if isinstance(event, Answered | Failed):
+            if isinstance(event, (Answered, Failed)):
                 self.add_attempt(event, self.plan.slot_of(event.call))
             else:
                 self.add_batch_event(event)

@@ -93,10 +93,10 @@ class LogWriter:
 
     def append(self, event: Event) -> None:
         """Raises OSError if the line, or an earlier one, cannot be written yet."""
-        line = self._encode(event) + b"\n"
         if self._torn:
-            line, self._torn = b"\n" + line, False
-        self.unwritten.append(line)
+            self._torn = False
+            self.unwritten.append(b"\n")
+        self.unwritten.append(self._encode(event) + b"\n")
         self.flush()
 
     def flush(self) -> None:
@@ -107,7 +107,7 @@ class LogWriter:
             written = line[:count]
             mark.offset += count
             mark.crc = zlib.crc32(written, mark.crc)
-            mark.lines += written.count(b"\n")
+            mark.lines += written.endswith(b"\n")
             if count < len(line):
                 unwritten[0] = line[count:]
             else:

@@ -80,7 +80,7 @@ def test_a_first_failure_after_a_hundred_answers_keeps_its_reason(bench):
     (reason,) = bench.table()["reason"].drop_nulls()
     assert "context_length_exceeded" in reason
     answer, failure = bench.events("answer")[0], bench.events("failure")[0]
-    assert answer.keys() ^ failure.keys() == {"reply", "failure"}
+    assert answer.keys() ^ failure.keys() == {"reply", "memo", "failure"}
 
 
 def test_a_prompt_rejected_for_good_is_not_asked_again(bench):

@@ -20,7 +20,10 @@ def read_plain(text: str, scale: Scale) -> Reading | None:
     match = _PLAIN.fullmatch(text)
     if match is None or (scale.kind != "percent" and "%" in text.replace("(95% CI", "")):
         return None
-    value, lower, upper = [float(number.replace(",", "")) for number in match.groups() if number]
+    last = match.lastindex or 0
+    value = float(match[last - 2].replace(",", ""))
+    lower = float(match[last - 1].replace(",", ""))
+    upper = float(match[last].replace(",", ""))
     # From a million up, the unit matters: it may itself be in millions.
     if lower <= value <= upper and -1e6 < value < 1e6 and scale.holds(value):
         return Reading("ok", None, value, lower, upper)
