@@ -37,7 +37,7 @@ def cluster(address: str, arms: Sequence[Arm]) -> Iterator[Fleet]:
                 f"The Ray cluster at {address} has no node with a CPU. Start one, and run again."
             )
         _check_versions(nodes)
-        yield RayFleet(arms, sum(int(node["Resources"]["CPU"]) for node in nodes))
+        yield RayFleet(arms, {node["NodeID"]: int(node["Resources"]["CPU"]) for node in nodes})
 
 
 def _connect(address: str) -> None:

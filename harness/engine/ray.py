@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 import ray
 from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from harness.engine.caller import Caller, Outcome
 from harness.engine.chunks import Chunker, Waiting
@@ -75,15 +76,15 @@ class _Worker:
 
 
 class RayCaller:
-    def __init__(self, setup: _Setup, workers: int, ceiling: int) -> None:
+    def __init__(self, setup: _Setup, nodes: Sequence[str], ceiling: int) -> None:
         self._setup = setup
         self._ceiling = ceiling
         self._chunker = Chunker()
         self._numbers = itertools.count()
         self._live = 0
         self.staffed = asyncio.Event()
-        self._tasks = [asyncio.create_task(self._keep_a_worker()) for _ in range(workers)]
-        self._workers = workers
+        self._tasks = [asyncio.create_task(self._keep_a_worker(node)) for node in nodes]
+        self._workers = len(nodes)
 
     async def call(self, arm: Arm, request: bytes, repeat: int) -> Outcome:
         # Calls that queued for a worker would reach the vendor in one burst, whatever their limit.
@@ -94,11 +95,14 @@ class RayCaller:
             task.cancel()
         await asyncio.wait(self._tasks)
 
-    async def _keep_a_worker(self) -> None:
+    async def _keep_a_worker(self, node: str) -> None:
         """Start a worker, use it until it is lost, and start another wherever there is room."""
-        cpus = 1 if self._setup.provider.name == LOCAL else 0
+        # A local model claims a CPU, which places it. Ray would pile workers that claim none on one node.
+        place: dict[str, Any] = {"num_cpus": 1}
+        if self._setup.provider.name != LOCAL:
+            place = {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)}
         while True:
-            worker: Any = ray.remote(_Worker).options(num_cpus=cpus, scheduling_strategy="SPREAD").remote()
+            worker: Any = ray.remote(_Worker).options(**place).remote()
             open_calls: dict[int, Waiting] = {}
             try:
                 await worker.start.remote(_encode(self._setup))
@@ -148,23 +152,26 @@ class RayCaller:
 
 
 class RayFleet:
-    def __init__(self, arms: Sequence[Arm], cpus: int) -> None:
+    def __init__(self, arms: Sequence[Arm], cpus_by_node: Mapping[str, int]) -> None:
         self._arms = arms
-        self._cpus = cpus
+        turns = range(max(cpus_by_node.values()))
+        self._places = [node for turn in turns for node, cpus in cpus_by_node.items() if turn < cpus]
 
     def ceilings(self, providers: Sequence[Provider]) -> dict[str, int]:
         return {provider.name: self._ceiling(provider) for provider in providers}
 
     async def caller(self, provider: Provider, key: str | None) -> Caller:
         ceiling = self._ceiling(provider)
-        workers = (
-            self._cpus if provider.name == LOCAL else min(self._cpus, math.ceil(ceiling / _CALLS_PER_WORKER))
-        )
+        workers = None if provider.name == LOCAL else math.ceil(ceiling / _CALLS_PER_WORKER)
         arms = [arm for arm in self._arms if arm.provider == provider.name]
-        caller = RayCaller(_Setup(provider, arms, key), workers, ceiling)
+        caller = RayCaller(_Setup(provider, arms, key), self._places[:workers], ceiling)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(caller.staffed.wait(), _SILENT_WORKER_S)
         return caller
 
     def _ceiling(self, provider: Provider) -> int:
-        return local_ceiling(self._arms) * self._cpus if provider.name == LOCAL else wanted_ceiling(provider)
+        return (
+            local_ceiling(self._arms) * len(self._places)
+            if provider.name == LOCAL
+            else wanted_ceiling(provider)
+        )
