@@ -97,10 +97,12 @@ class RayCaller:
 
     async def _keep_a_worker(self, node: str) -> None:
         """Start a worker, use it until it is lost, and start another wherever there is room."""
-        # A local model claims a CPU, which places it. Ray would pile workers that claim none on one node.
+        # A local model claims a CPU, which places it. The others claim a token of memory, since Ray puts a
+        # worker that claims nothing on a random node, whatever it is told.
         place: dict[str, Any] = {"num_cpus": 1}
         if self._setup.provider.name != LOCAL:
-            place = {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)}
+            near = NodeAffinitySchedulingStrategy(node, soft=True)
+            place = {"num_cpus": 0, "memory": 1 << 20, "scheduling_strategy": near}
         while True:
             worker: Any = ray.remote(_Worker).options(**place).remote()
             open_calls: dict[int, Waiting] = {}

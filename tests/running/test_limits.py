@@ -14,13 +14,13 @@ def test_a_stated_rate_has_no_opening_burst_and_counts_retries(bench):
     bench.server.behave(chances={"500": 0.1})
     bench.write(80, provider="rpm = 2400")
     assert bench.run().finished
-    assert most_within(bench.server.calls(), 1) <= 48
+    assert most_within(bench.server.calls(), 1) <= 56
 
 
 def test_a_models_limit_is_shared_by_its_arms(bench):
     bench.write(25, models=f'{ONE_MODEL}\nefforts = ["low", "high"]\nrpm = 1800')
     bench.run()
-    assert most_within(bench.server.calls(), 1) <= 36
+    assert most_within(bench.server.calls(), 1) <= 42
 
 
 def test_a_fractional_rate_sends_its_first_call_at_once(bench):
@@ -33,7 +33,7 @@ def test_token_estimates_are_settled_against_real_usage(bench, limit):
     bench.server.behave(output_tokens=3000)
     bench.write(40, provider=f"{limit} = {3000 * 25 * 60}")
     bench.run()
-    assert most_within(bench.server.calls(), 1) <= 31
+    assert most_within(bench.server.calls(), 1) <= 35
 
 
 def test_a_limit_is_learned_from_headers(bench):

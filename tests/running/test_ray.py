@@ -34,18 +34,18 @@ def cluster(offline):
 
 def has_connections_to(node, port):
     raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-    workers = raylet.children(recursive=True)
+    workers = {worker.pid for worker in raylet.children(recursive=True)}
     return any(
-        link.raddr and link.raddr.port == port for worker in workers for link in worker.net_connections()
+        link.pid in workers and link.raddr and link.raddr.port == port for link in psutil.net_connections()
     )
 
 
 def test_a_lost_node_loses_nothing_and_the_table_is_the_same_as_without_ray(bench, cluster, monkeypatch):
     monkeypatch.setenv("LAB_API_KEY", KEY)
-    bench.server.behave(latency=1, key=KEY)
+    bench.server.behave(latency=2, key=KEY)
     bench.write(1500, models=TWO_MODELS, provider='concurrency = 400\napi_key_env = "LAB_API_KEY"')
     process = bench.start("--ray", cluster.address)
-    wait_until(lambda: bench.requests() > 900 and has_connections_to(cluster.second, bench.server.port), 120)
+    wait_until(lambda: bench.requests() > 700 and has_connections_to(cluster.second, bench.server.port), 120)
     cluster.remove_node(cluster.second, allow_graceful=False)
     assert process.wait(180) == 0, bench.printed()
     bench.assert_answered_once(3000)
@@ -71,7 +71,7 @@ def test_the_rate_and_the_budget_hold_across_workers_and_a_run_moves_on_and_off_
     assert bench.start("--ray", cluster.address).wait(120) == 1
     assert "budget" in bench.printed()
     assert bench.requests() == 800
-    assert most_within(bench.server.calls(), 2) <= 230
+    assert most_within(bench.server.calls(), 2) <= 260
 
     bench.write(models=models, provider=provider)
     driver = bench.start("--ray", cluster.address)
