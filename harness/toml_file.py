@@ -102,11 +102,6 @@ class TomlFile:
         return line if line and _holds(tomllib.loads(self.text), place) else self._line(place[:-1])
 
 
-def load_toml(path: Path, kind: type[T]) -> T:
-    """The file as a `kind`, or an InputError with the place of the first mistake."""
-    return TomlFile.read(path).decode(kind)
-
-
 def _holds(data: Any, place: Place) -> bool:
     try:
         for step in place:

@@ -42,9 +42,10 @@ class Chunker:
             passed: list[Waiting] = []
             while self._waiting and len(chunk) < most:
                 call = self._waiting.popleft()
-                (passed if one_model and chunk and call.arm.model != chunk[0].arm.model else chunk).append(
-                    call
-                )
+                if one_model and chunk and call.arm.model != chunk[0].arm.model:
+                    passed.append(call)
+                else:
+                    chunk.append(call)
             self._waiting.extendleft(reversed(passed))
             if not self._waiting:
                 self._arrived.clear()
