@@ -10,11 +10,12 @@ import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import countOf
 
 import polars as pl
 
 from harness.errors import InputError
-from harness.tables import limits
+from harness.tables import limits, short_rows
 from harness.tables.body import collect
 from harness.tables.formulas import unguarded
 from harness.tables.headers import SEARCHED_ROWS, Wanted
@@ -43,8 +44,10 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Table:
     try:
         table = _read_regular(data, source, layout, names)
     except pl.exceptions.PolarsError:
-        regular = replace(layout, lines_above_body=0)
-        table = _read_regular(_rewritten(data, source, layout), source, regular, names)
+        regular, short = _rewritten(data, source, layout)
+        table = _read_regular(regular, source, replace(layout, lines_above_body=0), names)
+        if short:
+            short_rows.refuse_misplaced(table, short)
     cells = pl.DataFrame([unguarded(column) for column in table.cells])
     return replace(table, cells=cells, decimal_point=layout.separator in (",", _NO_SEPARATOR))
 
@@ -128,8 +131,8 @@ def _quotes_are_standard(data: bytes, separator: bytes) -> bool:
     return re.fullmatch(rb'(?:%b)*+[^"]*+' % quoted, text) is not None
 
 
-def _rewritten(data: bytes, source: str, layout: _Layout) -> bytes:
-    """The rows under the header as a regular file."""
+def _rewritten(data: bytes, source: str, layout: _Layout) -> tuple[bytes, list[int]]:
+    """The rows under the header as a regular file, and the numbers of those that were short."""
     width = len(layout.header)
     named = max(index for index, name in enumerate(layout.header) if name.strip()) + 1
     lines = islice(_text(data), layout.lines_above_body, None)
@@ -137,17 +140,15 @@ def _rewritten(data: bytes, source: str, layout: _Layout) -> bytes:
     regular = io.StringIO()
     writer = csv.writer(regular, delimiter=layout.separator)
     number = layout.header_row
+    short: dict[int, int] = {}  # each one's number and length
     try:
         for number, row in enumerate(reader, layout.header_row + 1):
-            if len(row) != width:
-                # A blank cell too many may also come of a comma in 41,250, unless every row has one.
-                fits = (
-                    named <= len(row) <= max(width, layout.usual_width) and not "".join(row[width:]).strip()
-                )
-                if not fits and "".join(row).strip():
-                    raise InputError(f"{source}, row {number}: {_ragged(len(row), named)}")
-                row = (row + [""] * width)[:width]
-            writer.writerow(row)
+            if len(row) != width and "".join(row).strip():
+                if fault := _fault(row, named, layout):
+                    raise _ragged(source, number, named, len(row), fault)
+                if len(row) < named:
+                    short[number] = len(row)
+            writer.writerow(row if len(row) == width else (row + [""] * width)[:width])
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.CELL_BYTES.error(f"{source}, row {number + 1}") from None
@@ -155,13 +156,30 @@ def _rewritten(data: bytes, source: str, layout: _Layout) -> bytes:
             f"{source}, row {number + 1}: a quote is not closed at the end of its cell. Write a quote inside "
             'a quoted cell twice (""). If the file was cut short, save or download it again.'
         ) from None
-    return regular.getvalue().encode()
+    if (
+        (last := short.get(number))
+        and not data.endswith((b"\n", b"\r"))
+        and countOf(short.values(), last) == 1
+    ):
+        cure = (
+            "If the file was cut short, save or download it again. If it is whole, end it with a line break."
+        )
+        raise _ragged(source, number, named, last, cure)
+    return regular.getvalue().encode(), list(short)
 
 
-def _ragged(found: int, named: int) -> str:
-    counts = f"the header has {named} cells and this row has {found}."
-    if found > named:
-        return f'{counts} Put double quotes around a cell that holds the separator, as in "41,250.75".'
-    return (
-        f"{counts} Add a separator for each blank cell. If the file was cut short, save or download it again."
+def _fault(row: list[str], named: int, layout: _Layout) -> str | None:
+    """What keeps a row of another length than the header from being padded or trimmed to it."""
+    if len(row) < named:
+        return short_rows.doubt(row, named, layout.separator)
+    # A blank cell too many may also come of a comma in 41,250, unless every row has one.
+    width = len(layout.header)
+    if len(row) > max(width, layout.usual_width) or "".join(row[width:]).strip():
+        return 'Put double quotes around a cell that holds the separator, as in "41,250.75".'
+    return None
+
+
+def _ragged(source: str, number: int, named: int, found: int, cure: str) -> InputError:
+    return InputError(
+        f"{source}, row {number}: the header has {named} cells and this row has {found}. {cure}"
     )

@@ -88,7 +88,7 @@ def test_any_file_reads_as_the_csv_module_reads_it_or_is_refused(saved):
         accepted += 1
         assert expected is not None and not any(any(row[2:]) for row in expected), repr(text)
         found = [list(row) for row in zip(table.text("a"), table.text("b"), strict=True)]
-        assert found == [row[:2] for row in expected], repr(text)
+        assert found == [[*row, None][:2] for row in expected], repr(text)
     assert accepted > 60
 
 
@@ -143,6 +143,43 @@ def test_a_file_that_is_no_sound_table_is_refused_with_the_cause(saved, fault):
     content, message = FAULTS[fault]
     with pytest.raises(InputError, match=message):
         read_table(saved(content), expect=["id", "pay"])
+
+
+KNOWN = "question,unit,truth\nHow heavy?,kg,12\n"
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["How heavy?|kg|12", "How long?|m|", "How many?||", ""],
+        ["How many?||", "How long?|m|", "How heavy?|kg|12"],
+        ["How long?|m|", "How wide?|m|"],
+        ['"In 2020, how many?"||', '"How long, in all?"|m|', "How heavy?||12", ""],
+    ],
+)
+def test_blank_cells_may_be_left_off_the_end_of_a_row(saved, rows, separator):
+    text = "\r\n".join(["question|unit|truth", *(row.rstrip("|") for row in rows)]).replace("|", separator)
+    table = read_table(saved(text), expect=["question"])
+    expected = [tuple(cell.strip('"') or None for cell in row.split("|")) for row in rows if row]
+    assert list(zip(*map(table.text, ["question", "unit", "truth"]), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("How long?,m", "row 3: .* cut short.*line break"),
+        ("How long?,m\nHow wide?", "row 4: .* cut short"),
+        ("How many?,42\n", "row 3: '42' in 'unit' is unlike"),
+        ("In 2020, how many?\n", "row 3: 'In 2020' in 'question' is unlike"),
+        ("How long?;m;12,5\n", "row 3: .* separated by ';'"),
+        ("Source: our survey\n", "row 3: .* if it is a note"),
+        ("What share\nof them?,%,5\n", "row 3: .* join it"),
+    ],
+)
+def test_a_short_row_that_may_mean_something_else_is_refused(saved, rest, message):
+    with pytest.raises(InputError, match=message):
+        read_table(saved(KNOWN + rest), expect=["question"])
 
 
 def test_a_ragged_row_is_refused_even_where_the_chosen_columns_are_whole(saved):

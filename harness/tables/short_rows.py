@@ -1,0 +1,56 @@
+"""Rows of a text file that stop before the header does.
+
+People and some spreadsheets leave blank cells off a row's end. A row is also short if it skips a cell, has
+another separator, is a footnote or was cut off, and then its cells do not mean what their columns say.
+"""
+
+import re
+
+import polars as pl
+
+from harness.tables.numbers import readings
+from harness.tables.table import MISSING, Table
+
+CURE = "Give it a cell for each column, with a separator for each blank one."
+
+_SEPARATOR = re.compile(r"[;\t|]|,(?! [^\W\d])")  # a comma before a word is only a comma
+_SAMPLED_ROWS = 10_000
+
+
+def doubt(row: list[str], width: int, separator: str) -> str | None:
+    """Why `row` may not be the first cells of `width`, if its text alone shows that."""
+    signs = [sign for sign in _SEPARATOR.findall("".join(row)) if sign != separator]
+    if len(signs) >= len(row):
+        return f"It may be separated by {signs[0]!r}, and the header is by {separator!r}. Use one of them."
+    if len(row) == 1 and width > 2 and "?" not in row[0]:
+        return f"{CURE} Remove it if it is a note, or join it to its row."
+    return None
+
+
+def refuse_misplaced(table: Table, short_rows: list[int]) -> None:
+    """Refuse a cell in the rows of these numbers that is unlike all that full rows hold in its column."""
+    short = table.rows.is_in(short_rows)
+    full, rows = table.filter(~short), table.filter(short)
+    for name in table.names:
+        if usual := set(_looks(full.text(name).drop_nulls().head(_SAMPLED_ROWS)).drop_nulls()):
+            # Text among numbers may be an id. Where it cannot be, it is refused as no number.
+            usual |= {"text"} if "number" in usual else set()
+            rows.refuse_cells(
+                name,
+                ~_looks(rows.text(name)).is_in(usual),
+                f"is unlike the rest of that column, and its row has fewer cells than the header. {CURE} "
+                "Put double quotes around a cell that holds the separator.",
+            )
+
+
+def _looks(cells: pl.Series) -> pl.Series:
+    """Whether each cell is a number, a question or other text; null if it is blank."""
+    both = readings(cells)
+    return pl.select(
+        pl.when(both["point"].fill_null(both["comma"]).is_not_null())
+        .then(pl.lit("number"))
+        .when(cells.str.contains("[?？]"))
+        .then(pl.lit("question"))
+        .when(~cells.is_in(MISSING))
+        .then(pl.lit("text"))
+    ).to_series()
