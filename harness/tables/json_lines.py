@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import accumulate
 from typing import Any
@@ -44,14 +44,27 @@ def _survey(data: bytes, source: str) -> tuple[list[str], list[int]]:
     """The keys and line numbers. polars' own search takes quadratic time on nested keys that vary."""
     decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
     keys: dict[str, object] = {}
-    numbers = []
+    numbers: list[int] = []
+    check_usual = _flat_object([])
     for number, line in _lines(data):
-        if _too_deep(line):
-            raise limits.JSON_DEPTH.error(f"{source}, line {number}")
-        keys |= decode(line)
-        limits.COLUMNS.check(len(keys), source)
+        try:
+            check_usual(line)
+        except msgspec.ValidationError:
+            if _too_deep(line):
+                raise limits.JSON_DEPTH.error(f"{source}, line {number}") from None
+            keys |= decode(line)
+            limits.COLUMNS.check(len(keys), source)
+            check_usual = check_usual if numbers else _flat_object(keys)
         numbers.append(number)
     return list(keys), numbers
+
+
+def _flat_object(keys: Iterable[str]) -> Callable[[bytes], object]:
+    """A decoder that refuses nested values and other keys. It is three times as quick as listing them."""
+    names = {f"key{at}": key for at, key in enumerate(keys) if re.fullmatch(r"[\w ]+", key)}
+    fields: list[Any] = [(field, str | float | bool | None, None) for field in names]
+    flat = msgspec.defstruct("Flat", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(flat).decode
 
 
 def _table(

@@ -72,6 +72,18 @@ def test_a_json_key_first_seen_after_row_100_is_kept(saved):
     assert (table.text("id")[-1], table.text("note")[-1], table.row(150)) == ("007", "a\u2028b", "line 152")
 
 
+def test_json_keys_may_hold_any_sign_and_change_their_order_and_type(saved):
+    records = [{'a "b"': 1, "c": 2}, {"c": "x"}, {"c": True, 'a "b"': 3}, {}, {"d": 0.5}]
+    table = read_table(saved("\n".join(map(json.dumps, records)), "table.jsonl"))
+    assert table.cells.rows() == [
+        ("1", "2", None),
+        (None, "x", None),
+        ("3", "true", None),
+        (None, None, "0.5"),
+    ]
+    assert table.rows.to_list() == [1, 2, 3, 5]
+
+
 def test_json_as_python_writes_it_and_as_one_array(saved):
     records = [{"x": math.nan, "ok": True}, {"x": -math.inf}, {"x": 1.234}]
     for text in ("\r\n".join(map(json.dumps, records)), json.dumps(records, indent=1)):
