@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from harness.answers.schema import Answers
+from harness.report.labels import with_given_names
 from stats import fifty, paired, paper_tests
 from stats.bootstrap import mean_intervals
 from stats.conformal import calibrate, combine, diagnose
@@ -51,7 +52,8 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
     table = answers.table
     scored = with_nll(score(table))
     per_arm = summarise(scored, "arm")
-    design = describe_arms(table)
+    settings = describe_arms(table)
+    design = with_given_names(settings)
     questions = paired.per_question(scored)
     thinking = paper_tests.thinking_rows(scored, design)
     shares = fifty.share_answers(table)
@@ -64,7 +66,7 @@ def analyse(answers: Answers, seed: int | None = None) -> Analysis:
         totals=_totals(scored),
         arms=_joined(
             ["arm"],
-            design,
+            settings,
             per_arm,
             with_overconfidence(_spread(scored, "arm", seed)).drop("sharpness", "coverage"),
             calibration_by_arm(checks),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from harness.report.analysis import Analysis, Row
+from harness.report.labels import with_given_names
 from harness.report.wording import (
     Format,
     change,
@@ -127,8 +128,9 @@ def _outcome(effects: pl.DataFrame) -> str:
 
 def _idle_models(analysis: Analysis) -> list[str]:
     tokens = pl.col("reasoning_tokens").sort_by("rung")
-    rungs = ladders(analysis.arms, "effort").filter((tokens.last() <= tokens.first()).over("ladder"))
-    return rungs["model"].unique(maintain_order=True).to_list()
+    rungs = ladders(with_given_names(analysis.arms), "effort")
+    idle = rungs.filter((tokens.last() <= tokens.first()).over("ladder"))
+    return idle["model"].unique(maintain_order=True).to_list()
 
 
 def _confidence(analysis: Analysis) -> Finding:

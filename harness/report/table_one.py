@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from harness.report.labels import given_name
 from harness.report.wording import MISSING, one_line, tenths
 
 MEASURES = {"invalid_percent": "Invalid %", "mdape": "MdAPE %"}
@@ -59,10 +60,7 @@ class TableOne:
 def table_one(arms: pl.DataFrame) -> TableOne:
     """Lay out the analysis's arms. Where efforts cannot serve as columns, each arm has a row of its own."""
     search = pl.when("web_search").then(pl.lit("+ search"))
-    # A label such as Sol@low+search starts with the name that the user gave the model.
-    label, starts = pl.col("arm").str.extract(r"^([^@+]+)"), pl.col("arm").str.starts_with
-    with_effort = pl.concat_str(label, "effort", separator="@", ignore_nulls=True)
-    model = pl.when(starts(with_effort) & ~starts(pl.col("model"))).then(label).otherwise("model")
+    model = pl.coalesce(given_name(), "model")
     arms = arms.with_columns(
         name=pl.concat_str(model, "variant", search, separator=" ", ignore_nulls=True),
         column=pl.col("effort").fill_null("default"),

@@ -14,6 +14,7 @@ from harness.answers.schema import ANSWER_SCHEMA, Answers
 from harness.errors import InputError
 from harness.report import evidence
 from harness.report.analysis import analyse
+from harness.report.figures.comparisons import accuracy_against_cost
 from harness.report.table_one import table_one
 from harness.report.write import write_report
 from harness.table_options import TableOptions
@@ -174,6 +175,25 @@ def test_table_one_names_a_model_by_its_label():
     table = simulate([Arm("a/long", "low"), Arm("a/long", "high"), Arm("r+")], 5)
     table = table.with_columns(arm=pl.coalesce("Short@" + pl.col("effort"), "model"))
     assert [row[0] for row in table_one(analyse(Answers(table, "study")).arms).rows] == ["Short", "r+"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (["C++", "C++", "Bo", "Bo"], ["C++", "Bo"]),
+        (["Al", "x/a", "x/b", "x/b"], ["Al", "x/b"]),
+        (["Al", "Ann", "Bo", "Bo"], ["x/a", "Bo"]),
+        (["Al", "Al", "Al", "Al"], ["x/a", "x/b"]),
+    ],
+)
+def test_comparisons_name_a_model_by_its_label_if_that_is_its_own(labels, names):
+    arms = [Arm("x/a", "low"), Arm("x/a", "high"), Arm("x/b", "medium"), Arm("x/b", "max")]
+    renamed = {arm.label: f"{label}@{arm.effort}" for arm, label in zip(arms, labels, strict=True)}
+    analysis = analyse(Answers(simulate(arms, 8).with_columns(pl.col("arm").replace(renamed)), "study"))
+    assert set(analysis.effects["group"].drop_nulls()) == set(names)
+    legend = accuracy_against_cost(analysis).axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == names
+    assert set(analysis.arms["model"]) == {"x/a", "x/b"}
 
 
 def test_table_one_has_a_column_per_effort():

@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator
 from harness.report import wording
 from harness.report.analysis import Analysis
 from harness.report.figures import canvas
+from harness.report.labels import with_given_names
 from stats.design import FACTORS
 from stats.paired import MEASURES
 
@@ -67,7 +68,8 @@ def effects(analysis: Analysis) -> Figure | None:
 
 def accuracy_against_cost(analysis: Analysis) -> Figure | None:
     """Each arm's median error against its price. A line joins the efforts of one model."""
-    arms = analysis.arms.filter(pl.col("mdape", "usd_per_1000").is_finite().pipe(pl.all_horizontal))
+    arms = with_given_names(analysis.arms)
+    arms = arms.filter(pl.col("mdape", "usd_per_1000").is_finite().pipe(pl.all_horizontal))
     if arms.height < 2 or not arms["usd_per_1000"].sum():
         return None
     best = arms.sort("mdape", "arm")["model"].unique(maintain_order=True).head(_MOST_MODELS)
