@@ -11,4 +11,7 @@ def duration(seconds: float) -> str:
 
 
 def dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
+    """Small sums get more digits, and never read as nothing."""
+    if 0 < usd < 0.1:
+        return f"${usd:.4f}" if usd >= 0.00005 else "<$0.0001"
+    return f"${usd:,.2f}"

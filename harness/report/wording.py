@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import accumulate
 
+from harness import wording
+
 MISSING = "–"
 Format = Callable[[float | None], str]
 
@@ -64,11 +66,7 @@ def times(factor: float) -> str:
     return f"×{factor:.1f}" if 0.1 <= factor < 10 else f"×{number(factor if factor < 1 else round(factor))}"
 
 
-@_finite
-def dollars(amount: float) -> str:
-    if amount == 0:
-        return "$0"
-    return f"${amount:,.2f}" if amount >= 0.01 else f"${amount:.2g}" if amount >= 1e-4 else "<$0.0001"
+dollars = _finite(wording.dollars)
 
 
 @_finite

@@ -10,6 +10,7 @@ from benchmarks.simulated_answers import SimulatedArm as Arm
 from benchmarks.simulated_answers import simulate
 from harness.answers.schema import Answers
 from harness.report.summary import print_summary
+from harness.report.wording import dollars
 from harness.terminal import aligned
 
 
@@ -73,3 +74,8 @@ def test_it_says_what_is_missing(table, message):
 def test_it_imports_neither_scipy_nor_matplotlib():
     check = "import sys, harness.report.summary; assert not {'scipy', 'matplotlib'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_small_sum_never_reads_as_nothing():
+    sums = [None, 0, 1e-9, 0.0123, 1234.5]
+    assert list(map(dollars, sums)) == ["–", "$0.00", "<$0.0001", "$0.0123", "$1,234.50"]
