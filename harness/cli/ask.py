@@ -30,7 +30,7 @@ def ask(
         typer.Option("--same-service", help="A provider's new address is the service that answered before."),
     ] = False,
 ) -> None:
-    """Ask one new question of a saved calibration's models, and calibrate their answers."""
+    """Ask one new question through a saved calibration. Its models answer, and it calibrates them."""
     from harness.calibration import asking, display
 
     asked = asking.ask(

@@ -32,7 +32,7 @@ def calibrate(
     where: Where = None,
     questions: QuestionFile = None,
 ) -> None:
-    """Turn stated intervals into calibrated ones, using the questions whose truth is known."""
+    """Turn stated intervals into calibrated ones. It learns from the questions whose truth is known."""
     from harness import calibration
     from harness.answers.load import load_answers
     from harness.calibration.display import show_calibration

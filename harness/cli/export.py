@@ -12,7 +12,7 @@ def export(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its spec.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv, .tsv, .parquet or .jsonl file.")],
 ) -> None:
-    """Write the answers table: one row for each call that was tried."""
+    """Write the answers table. It has one row for each call that was tried."""
     from harness.answers import load
 
     answers = load.export(run, out)

@@ -11,7 +11,7 @@ from harness.terminal import printable
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")] = Path(),
 ) -> None:
-    """Write a commented spec and a question file that run as they are."""
+    """Write a spec and a question file that run as they are."""
     from importlib.util import find_spec
 
     from harness import starter

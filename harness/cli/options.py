@@ -8,8 +8,6 @@ import typer
 from harness.errors import InputError
 from harness.table_options import TableOptions
 
-_PANEL = "Reading a table"
-
 Source = Annotated[
     Path, typer.Argument(metavar="RUN|TABLE", help="A run folder, its spec, or an answers table.")
 ]
@@ -18,26 +16,20 @@ Columns = Annotated[
     typer.Option(
         "--column",
         metavar="OURS=YOURS",
-        help="Read a column under another name, as in value=estimate, or ignore one, as in n=. Repeatable.",
-        rich_help_panel=_PANEL,
+        help="Read a table's column under another name, as in value=estimate, or ignore one, as in n=. Repeatable.",
     ),
 ]
 ArmColumns = Annotated[
-    str | None,
-    typer.Option(metavar="A,B", help="The columns that define an arm.", rich_help_panel=_PANEL),
+    str | None, typer.Option(metavar="A,B", help="The columns of a table that define an arm.")
 ]
 Where = Annotated[
     list[str] | None,
-    typer.Option(
-        metavar="COLUMN=VALUE", help="Keep only the rows with this value. Repeatable.", rich_help_panel=_PANEL
-    ),
+    typer.Option(metavar="COLUMN=VALUE", help="Keep only a table's rows with this value. Repeatable."),
 ]
 QuestionFile = Annotated[
     Path | None,
     typer.Option(
-        "--questions",
-        help="A question table to take texts, truths and templates from.",
-        rich_help_panel=_PANEL,
+        "--questions", metavar="FILE", help="A question table to take texts, truths and templates from."
     ),
 ]
 

@@ -29,7 +29,7 @@ def priors(
     where: Where = None,
     questions: QuestionFile = None,
 ) -> None:
-    """Fit a prior to the calibrated interval of each question that has no truth."""
+    """Fit a prior to each question that has no truth. It follows the calibrated interval."""
     from harness.answers.load import load_answers
     from harness.calibration import fit_priors
     from harness.calibration.display import show_priors

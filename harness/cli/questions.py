@@ -51,13 +51,15 @@ def build(
         Path | None, typer.Option(metavar="DIR", help="The folder of the raw files. Default: the recipe's.")
     ] = None,
     sample: Annotated[
-        int | None, typer.Option(min=1, help="How many questions. Default: the recipe's.")
+        int | None, typer.Option(min=1, metavar="N", help="How many questions. Default: the recipe's.")
     ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Keep every question instead of a sample.")
     ] = False,
     seed: Annotated[int | None, typer.Option(help="Draw another sample.")] = None,
-    min_n: Annotated[int | None, typer.Option(min=1, help="The fewest records a subgroup may have.")] = None,
+    min_n: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The fewest records a subgroup may have.")
+    ] = None,
     unweighted: Annotated[bool, typer.Option("--unweighted", help="Ignore survey weights.")] = False,
 ) -> None:
     """Compute questions and their truths from raw data."""

@@ -24,7 +24,7 @@ def report(
     where: Where = None,
     questions: QuestionFile = None,
 ) -> None:
-    """Write report.html, figures and tables for a run, finished or not, or for any answers table."""
+    """Write report.html, figures and tables. It takes a run, finished or not, or any answers table."""
     from harness.report.write import write_report
 
     options = table_options(columns, arm_columns, where, questions)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.errors import InputError
+from harness.own_files import refuse_as_run
 from harness.terminal import printable
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def run(
     ] = False,
 ) -> None:
     """Run a spec, or resume it. Exits 0 when finished, 1 when there is more to do, 130 when interrupted."""
+    refuse_as_run(spec)
     if dry_run:
         from harness import forecast
         from harness.report.forecast import forecast_lines
@@ -83,8 +85,9 @@ def _analyse(result: "RunResult", *, report: bool) -> None:
 
 
 def status(run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or its spec.")]) -> None:
-    """Show progress, outcomes, spend and what is blocking; also while the run goes on."""
+    """Show progress, outcomes, spend and what is blocking. It also works while the run goes on."""
     from harness.report.status import status_lines
     from harness.store import inspect
 
+    refuse_as_run(run)
     print("\n".join(status_lines(inspect.status(run))))

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from harness.errors import InputError
+from harness.own_files import refuse_own_file
 from harness.tables import limits
 from harness.tables.body import collect
 from harness.tables.delimited import read_delimited
@@ -65,6 +66,7 @@ def as_table(source: str | Path | pl.DataFrame, *, expect: Collection[str] = ())
 
 
 def _read(data: bytes, source: str, wanted: Wanted) -> Table:
+    refuse_own_file(data, source)
     for start, complaint in _NOT_TABLES.items():
         if re.match(start, data):
             raise InputError(f"{source}: {complaint}")

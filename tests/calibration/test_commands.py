@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from itertools import product
 
 import polars as pl
 import pytest
+from typer.main import get_command
 
 import harness
 from harness.calibration import Calibration
@@ -254,3 +256,30 @@ def test_priors_follow_the_name_of_the_file_and_show_questions_that_have_no_id(t
     app(["priors", str(table), "--out", str(tmp_path / name)], standalone_mode=False)
     assert (tmp_path / name).read_text("utf-8").startswith(start)
     assert "Weight 20?" in capsys.readouterr().err
+
+
+def test_a_file_of_ours_in_the_wrong_place_is_named_for_what_it_is(spec, monkeypatch):
+    monkeypatch.chdir(spec.parent)
+    app(["calibrate", "spec.toml", "--save", "saved.json", "--diagnostics", "d.csv"], standalone_mode=False)
+    for name in ("priors.json", "priors.py", "priors.stan"):
+        app(["priors", "spec.toml", "--pool", "--out", name], standalone_mode=False)
+    files = {
+        "saved.json": "a saved calibration.*harness ask",
+        **dict.fromkeys(["priors.json", "priors.py", "priors.stan"], "from `harness priors`"),
+        "d.csv": "--diagnostics",
+        "runs/spec/log.jsonl": "a run's log. Give the folder",
+        **dict.fromkeys(["runs/spec/study.json", "runs/spec/checkpoint.json"], "records. Give the folder"),
+    }
+    commands = [["priors"], ["report"], ["calibrate"], ["export", "--out", "a.csv"], ["status"], ["run"]]
+    cases = [*product(commands, files.items()), (["status"], ("crates.csv", "a table, not a spec"))]
+    command_line = get_command(app)
+    for command, (name, message) in cases:
+        with pytest.raises(InputError, match=message):
+            command_line([*command, name], standalone_mode=False)
+
+
+def test_help_shows_flags_without_a_value_and_summaries_in_full(capsys):
+    for command in ([], ["calibrate"], ["questions"], ["questions", "build"]):
+        app([*command, "--help"], standalone_mode=False, terminal_width=78)
+    text = capsys.readouterr().out
+    assert "--pool" in text and "bool" not in text and "...\n" not in text.replace("[ARGS]...", "")
