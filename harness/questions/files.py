@@ -40,6 +40,11 @@ def read_questions(source: str | Path | pl.DataFrame, *, dataset: str | None = N
         raise InputError(f"{table.source}: there are no questions under the header.")
     frame = columns.stated(table)
     table.refuse(frame["question"].is_null(), "the question is blank. Write its text, or remove the row.")
+    table.refuse_cells(
+        "unit",
+        frame["truth"].is_null() & frame["unit"].str.contains(r"^[-+]?\d[\d.,]*%?$"),
+        "is a number, and the row has no truth. If it is the truth, move it to that column. If not, use words.",
+    )
     columns.refuse_respelled(frame["dataset"], table)
     stem = "questions" if isinstance(source, pl.DataFrame) else Path(source).stem
     frame = columns.identified(frame.with_columns(pl.col("dataset").fill_null(dataset or stem)))

@@ -8,9 +8,9 @@ import csv
 import io
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
-from operator import countOf
+from itertools import islice, tee
 
 import polars as pl
 
@@ -24,6 +24,7 @@ from harness.tables.table import Table
 _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # in a list with one column, a comma is only a comma
 _HEAD_CHARACTERS = 500_000
+_CUT = "If the file was cut short, save or download it again. If it is whole, end it with a line break."
 _DECLARED = re.compile(r'"?sep=([!#-~\t])"?[,;\t]*[\r\n]', re.IGNORECASE)
 
 
@@ -135,20 +136,38 @@ def _rewritten(data: bytes, source: str, layout: _Layout) -> tuple[bytes, list[i
     """The rows under the header as a regular file, and the numbers of those that were short."""
     width = len(layout.header)
     named = max(index for index, name in enumerate(layout.header) if name.strip()) + 1
-    lines = islice(_text(data), layout.lines_above_body, None)
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    header = next(islice(_text(data), layout.lines_above_body - 1, None))
     regular = io.StringIO()
     writer = csv.writer(regular, delimiter=layout.separator)
-    number = layout.header_row
-    short: dict[int, int] = {}  # each one's number and length
+    short, lengths = [], set()
+    for number, row, text in _rows(data, source, layout):
+        if len(row) != width and "".join(row).strip():
+            fault = None
+            if len(row) < named:
+                cut = not text.endswith(("\n", "\r")) and len(row) not in lengths
+                fault = _CUT if cut else short_rows.doubt(text, header, layout.separator)
+                short.append(number)
+                lengths.add(len(row))
+            elif len(row) > max(width, layout.usual_width) or "".join(row[width:]).strip():
+                # A blank cell too many may also come of a comma in 41,250, unless every row has one.
+                fault = 'Put double quotes around a cell that holds the separator, as in "41,250.75".'
+            if fault:
+                raise InputError(
+                    f"{source}, row {number}: the header has {named} cells and this row has {len(row)}. {fault}"
+                )
+        writer.writerow(row if len(row) == width else (row + [""] * width)[:width])
+    return regular.getvalue().encode(), short
+
+
+def _rows(data: bytes, source: str, layout: _Layout) -> Iterator[tuple[int, list[str], str]]:
+    """The number, cells and text of each row under the header."""
+    lines, copies = tee(islice(_text(data), layout.lines_above_body, None))
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    number, lines_read = layout.header_row, 0
     try:
         for number, row in enumerate(reader, layout.header_row + 1):
-            if len(row) != width and "".join(row).strip():
-                if fault := _fault(row, named, layout):
-                    raise _ragged(source, number, named, len(row), fault)
-                if len(row) < named:
-                    short[number] = len(row)
-            writer.writerow(row if len(row) == width else (row + [""] * width)[:width])
+            yield number, row, "".join(islice(copies, reader.line_num - lines_read))
+            lines_read = reader.line_num
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.CELL_BYTES.error(f"{source}, row {number + 1}") from None
@@ -156,30 +175,3 @@ def _rewritten(data: bytes, source: str, layout: _Layout) -> tuple[bytes, list[i
             f"{source}, row {number + 1}: a quote is not closed at the end of its cell. Write a quote inside "
             'a quoted cell twice (""). If the file was cut short, save or download it again.'
         ) from None
-    if (
-        (last := short.get(number))
-        and not data.endswith((b"\n", b"\r"))
-        and countOf(short.values(), last) == 1
-    ):
-        cure = (
-            "If the file was cut short, save or download it again. If it is whole, end it with a line break."
-        )
-        raise _ragged(source, number, named, last, cure)
-    return regular.getvalue().encode(), list(short)
-
-
-def _fault(row: list[str], named: int, layout: _Layout) -> str | None:
-    """What keeps a row of another length than the header from being padded or trimmed to it."""
-    if len(row) < named:
-        return short_rows.doubt(row, named, layout.separator)
-    # A blank cell too many may also come of a comma in 41,250, unless every row has one.
-    width = len(layout.header)
-    if len(row) > max(width, layout.usual_width) or "".join(row[width:]).strip():
-        return 'Put double quotes around a cell that holds the separator, as in "41,250.75".'
-    return None
-
-
-def _ragged(source: str, number: int, named: int, found: int, cure: str) -> InputError:
-    return InputError(
-        f"{source}, row {number}: the header has {named} cells and this row has {found}. {cure}"
-    )

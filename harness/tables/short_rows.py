@@ -11,19 +11,25 @@ import polars as pl
 from harness.tables.numbers import readings
 from harness.tables.table import MISSING, Table
 
-CURE = "Give it a cell for each column, with a separator for each blank one."
-
-_SEPARATOR = re.compile(r"[;\t|]|,(?! [^\W\d])")  # a comma before a word is only a comma
+_FILL = "Give it a cell for each column, with a separator for each blank one."
+_QUOTE = "Put double quotes around a cell that holds the separator."
+_QUESTION = "[?？]"
+_QUOTED = re.compile(r'"[^"]*"')
+_PROSE_COMMA = re.compile(r'(?<![?"]),(?: [^\W\d]|\d{3} )')  # as in "In 2020, how" and "1,000 people"
+_SEPARATOR = re.compile(r"[,;\t|]| {2,}")
 _SAMPLED_ROWS = 10_000
 
 
-def doubt(row: list[str], width: int, separator: str) -> str | None:
-    """Why `row` may not be the first cells of `width`, if its text alone shows that."""
-    signs = [sign for sign in _SEPARATOR.findall("".join(row)) if sign != separator]
-    if len(signs) >= len(row):
-        return f"It may be separated by {signs[0]!r}, and the header is by {separator!r}. Use one of them."
-    if len(row) == 1 and width > 2 and "?" not in row[0]:
-        return f"{CURE} Remove it if it is a note, or join it to its row."
+def doubt(text: str, header: str, separator: str) -> str | None:
+    """Why a short row may not be just the first cells, if its text and the header's show that."""
+    bare = _QUOTED.sub('""', text).strip()
+    if separator == "," and ", " not in header and _PROSE_COMMA.search(bare):
+        return f"A comma in it may be part of a sentence. {_QUOTE}"
+    others = [sign for sign in _SEPARATOR.findall(_PROSE_COMMA.sub("", bare)) if sign != separator]
+    if len(others) > bare.count(separator):
+        return f"It may be separated by {others[0]!r}, and the header is by {separator!r}. Use one of them."
+    if separator not in bare and header.count(separator) > 1 and not re.search(_QUESTION, text):
+        return f"{_FILL} Remove it if it is a note, or join it to its row."
     return None
 
 
@@ -38,8 +44,8 @@ def refuse_misplaced(table: Table, short_rows: list[int]) -> None:
             rows.refuse_cells(
                 name,
                 ~_looks(rows.text(name)).is_in(usual),
-                f"is unlike the rest of that column, and its row has fewer cells than the header. {CURE} "
-                "Put double quotes around a cell that holds the separator.",
+                "is unlike the rest of that column, and its row has fewer cells than the header. "
+                f"{_FILL} {_QUOTE}",
             )
 
 
@@ -49,7 +55,7 @@ def _looks(cells: pl.Series) -> pl.Series:
     return pl.select(
         pl.when(both["point"].fill_null(both["comma"]).is_not_null())
         .then(pl.lit("number"))
-        .when(cells.str.contains("[?？]"))
+        .when(cells.str.contains(_QUESTION))
         .then(pl.lit("question"))
         .when(~cells.is_in(MISSING))
         .then(pl.lit("text"))

@@ -171,7 +171,10 @@ def test_blank_cells_may_be_left_off_the_end_of_a_row(saved, rows, separator):
         ("How long?,m", "row 3: .* cut short.*line break"),
         ("How long?,m\nHow wide?", "row 4: .* cut short"),
         ("How many?,42\n", "row 3: '42' in 'unit' is unlike"),
-        ("In 2020, how many?\n", "row 3: 'In 2020' in 'question' is unlike"),
+        ("In 2020, how many?\n", "row 3: .* part of a sentence"),
+        ("Who earns 1,000 a week?\n", "row 3: .* part of a sentence"),
+        ("Length,How long?\n", "row 3: 'Length' in 'question' is unlike"),
+        ("How long?  m  5\n", "row 3: .* separated by '  '"),
         ("How long?;m;12,5\n", "row 3: .* separated by ';'"),
         ("Source: our survey\n", "row 3: .* if it is a note"),
         ("What share\nof them?,%,5\n", "row 3: .* join it"),
@@ -180,6 +183,19 @@ def test_blank_cells_may_be_left_off_the_end_of_a_row(saved, rows, separator):
 def test_a_short_row_that_may_mean_something_else_is_refused(saved, rest, message):
     with pytest.raises(InputError, match=message):
         read_table(saved(KNOWN + rest), expect=["question"])
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("question, unit, truth\nHeight of K2, m\n", ("Height of K2", "m")),
+        ("question;unit;truth\nOf 1,000 people, how many?\n", ("Of 1,000 people, how many?", None)),
+        ('question,unit,truth\n"Well;\nthen, how far?", km\n', ("Well;\nthen, how far?", "km")),
+    ],
+)
+def test_the_punctuation_of_a_short_row_is_not_taken_for_a_fault(saved, text, row):
+    table = read_table(saved(text), expect=["question"])
+    assert (table.text("question")[0], table.text("unit")[0]) == row
 
 
 def test_a_ragged_row_is_refused_even_where_the_chosen_columns_are_whole(saved):

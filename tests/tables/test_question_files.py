@@ -114,3 +114,8 @@ def test_written_questions_read_back_exactly(tmp_path, suffix):
 def test_headers_written_out_in_full_are_read():
     table = pl.DataFrame({"Question text": ["a?"], "Units": ["kg"], "Minimum": [1], "Maximum": [9]})
     assert read_questions(table).select("question", "unit", "min", "max").row(0) == ("a?", "kg", 1, 9)
+
+
+def test_a_truth_typed_under_unit_never_reaches_a_prompt(saved):
+    with pytest.raises(InputError, match="row 3: '42' in 'unit' is a number"):
+        read_questions(saved("question,unit,truth\nHow tall?,,5\nHow many?,42\n"))
