@@ -17,9 +17,10 @@ _STARTS = {
     _WRITTEN_BY + rb'"study"|\{"progress":\{"arms"': f"one of a run's own records. {_FOLDER}",
     rb'\{"type":"(?:answer|failure|batch_intent)","time"': f"a run's log. {_FOLDER}",
     _STAMP + rb'"method"|(?:#|//) Priors from elicit-harness': f"a file from `harness priors`. {_SOURCE}",
+    rb'(?s)\s*+<!doctype html>.{,400}content="elicit-harness ': f"a page from `harness report`. {_SOURCE}",
     rb"dataset[,\t]arm[,\t]model[,\t]n_questions": f"a table from `calibrate --diagnostics`. {_SOURCE}",
 }
-_HEAD_BYTES = 200
+_HEAD_BYTES = 500
 _TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 

@@ -114,6 +114,12 @@ def _explanations(calibration: Calibration) -> Iterator[str]:
             f"The known answers of {listed(sorted(set(bare['arm'])))} are just enough for new questions. "
             "It takes 1 more to calibrate each known one on the others."
         )
+    positive = (pl.col("truth").min() > 0).over("dataset", "unit")
+    new = pl.col("truth").is_null() & ~pl.col("insufficient")
+    if calibration.table.filter(
+        positive, new, pl.col("min").is_null(), pl.col("calibrated_lower") < 0
+    ).height:
+        yield "Some intervals reach below 0, and no known truth does. If none can, give them a 'min' of 0."
     if (unanswered := calibration.table.filter(n_answers=0)).height:
         names = listed(unanswered["question_id"].unique().sort().to_list())
         yield f"No valid answer, and so no interval, in {counted(unanswered.height, 'row')}: {names}."

@@ -283,3 +283,13 @@ def test_help_shows_flags_without_a_value_and_summaries_in_full(capsys):
         app([*command, "--help"], standalone_mode=False, terminal_width=78)
     text = capsys.readouterr().out
     assert "--pool" in text and "bool" not in text and "...\n" not in text.replace("[ARGS]...", "")
+
+
+@pytest.mark.parametrize(("least", "hinted"), [("", True), ("0", False)])
+def test_an_interval_below_zero_for_a_positive_quantity_suggests_a_minimum(tmp_path, capsys, least, hinted):
+    rows = [f"q{n},{least},10,9,11,{2**n}\n" for n in range(20)]
+    (path := tmp_path / "a.csv").write_text(
+        "".join(["id,min,value,lower,upper,truth\n", *rows, f"new,{least},10,9,11\n"]), "utf-8"
+    )
+    app(["calibrate", str(path), "--method", "paper"], standalone_mode=False)
+    assert ("'min' of 0" in capsys.readouterr().out) == hinted

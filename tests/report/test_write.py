@@ -35,6 +35,8 @@ def sound_report(table, folder, **run):
     """The page's visible text, once it is known to hold no leaked placeholder and no broken figure."""
     page = write_report(Answers(table, "study", **run), folder).read_text(encoding="utf-8")
     assert page.count("<script") == 2
+    with pytest.raises(InputError, match="a page from `harness report`"):
+        write_report(folder / "report.html")
     for figure in folder.glob("figures/*.svg"):
         ElementTree.parse(figure)
     text = re.sub(r"<[^>]+>", " ", re.sub(r"(?s)<(script|style).*?</\1>", "", page))
