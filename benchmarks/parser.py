@@ -41,6 +41,7 @@ HOSTILE = [
     ),
     *("2, 1, 3\n", "value: 2, lower: 1, upper: 3\n", "lower: 1 ", "2 (95% CI 1-3) ", "CI 1-3 ", "I say 2. "),
     *("2 a " * 30 + "CI 1-3. ", "|lower|upper|\n", "90% interval. 2, 1, 3\n", "- ", "1 million ", "a-"),
+    *("[1, ", "which ", "ninety-", "Wait, 2% (1-3). ", "I expect men at 2 (1-3), "),
 ]
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.answers.parse.markup import plain_text
 from harness.answers.parse.numerals import NUMERAL, read_numerals
 from harness.answers.parse.types import Reason, Scale
-from harness.answers.parse.units import MEASURE, PER, POWER, Unit, read_unit
+from harness.answers.parse.units import KELVIN, MEASURE, PER, PERCENT, POWER, Unit, read_unit
 
 EXACT = Context(prec=200)  # our own, as a caller may have lowered the thread's precision
 
@@ -20,9 +20,10 @@ AMOUNT = (
     r"(?P<before>(?:(?<![\w%)])(?<![^\d%]-)[-+])?(?:(?:(?:us|ca?|au?)?[$€£¥₹]|usd|eur|gbp|inr|chf) ?-?)?)"
     rf"(?P<numeral>{NUMERAL})"
     r"(?:e(?P<exponent>[-+]?\d{1,2})(?!\d))?"
-    rf"(?P<after>(?: {{0,2}}{POWER})?(?: {{0,2}}{MEASURE})?(?: (?:usd|dollars))?(?:{PER}){{0,3}})"
+    rf"(?P<after>(?: {{0,2}}+{POWER})?(?: {{0,2}}+{MEASURE})?(?: (?:usd|dollars))?(?:{PER}){{0,3}})"
     r"(?: out of (?:5|10|100)\b|/(?:5|10)(?:\.0)?(?![\d/]))?(?![\da-z])"
 )
+_BARE = Unit()
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -34,7 +35,12 @@ class Amount(Struct, frozen=True):
 
     @property
     def may_be_year(self) -> bool:
-        return self.unit == Unit() and _YEAR.fullmatch(self.numeral) is not None
+        return self.unit == _BARE and _YEAR.fullmatch(self.numeral) is not None
+
+    def under(self, note: Unit) -> "Amount":
+        """The amount under a note such as "in millions", unless it has a unit of its own."""
+        power, measure = self.unit.power or note.power, self.unit.measure or note.measure
+        return replace(self, unit=replace(self.unit, power=power, measure=measure))
 
 
 class Asked(Struct, frozen=True):
@@ -47,11 +53,11 @@ class Asked(Struct, frozen=True):
 
     @property
     def percent(self) -> bool:
-        return self.unit.measure == "percent"
+        return self.unit.measure == PERCENT
 
     def rules_out(self, unit: Unit) -> bool:
-        percent_of_a_count = unit.measure == "percent" and not self.percent and bool(self.wording)
-        return unit.conflicts_with(self.unit) or (percent_of_a_count and self.unit.base != 100)
+        of_a_count = unit.measure == PERCENT and not self.percent and self.wording and self.unit.base != 100
+        return unit not in (_BARE, self.unit) and (bool(of_a_count) or unit.conflicts_with(self.unit))
 
 
 @lru_cache(maxsize=1024)
@@ -67,7 +73,7 @@ def read_amount(match: re.Match[str], question: Asked) -> Amount:
     """The amount in a match of AMOUNT."""
     before, after = match["before"], match["after"].strip()
     unit = read_unit(f"{before} {after}")
-    if after == "k" and question.unit.measure == "kelvin":
+    if after == "k" and question.unit.measure == KELVIN:
         unit = question.unit
     elif after.partition(" ")[0] in ("m", "mm"):
         counted = question.wording and not question.unit.measure
@@ -80,24 +86,15 @@ def in_asked_unit(amounts: Sequence[Amount], question: Asked) -> list[Decimal] |
     """Amounts that belong together, the value first, as numbers in the question's unit."""
     if any(question.rules_out(amount.unit) for amount in amounts):
         return Reason.UNIT
-    digits = read_numerals([amount.numeral for amount in amounts], question.percent)
-    if digits is None:
+    if (digits := read_numerals([amount.numeral for amount in amounts], question.percent)) is None:
         return Reason.MAGNITUDE
     sizes = [each.scaleb(amount.exponent, EXACT) for each, amount in zip(digits, amounts, strict=True)]
-    powers = _powers(sizes, [amount.unit for amount in amounts], question.unit.power)
-    if powers is None:
+    if (powers := _powers(sizes, [amount.unit for amount in amounts], question.unit.power)) is None:
         return Reason.MAGNITUDE
     return [
         (size.copy_negate() if amount.negative else size).scaleb(power - question.unit.power, EXACT)
         for size, amount, power in zip(sizes, amounts, powers, strict=True)
     ]
-
-
-def with_unit(amount: Amount, unit: Unit) -> Amount:
-    """The amount under a note such as "in millions", unless it has a unit of its own."""
-    own = amount.unit
-    merged = replace(own, power=own.power or unit.power, measure=own.measure or unit.measure)
-    return replace(amount, unit=merged)
 
 
 def _powers(sizes: Sequence[Decimal], units: Sequence[Unit], asked_power: int) -> list[int] | None:

@@ -68,21 +68,18 @@ def _fault(numbers: list[Decimal], value: int, form: Form, reply: Reply) -> Reas
             return Reason.MAGNITUDE
     if not reply.question.scale.holds(float(centre)):
         return Reason.SUPPORT
-    return None if reply.levels.is_95(form.span) else Reason.LEVEL
+    return None if reply.is_95(form.span) else Reason.LEVEL
 
 
 def _is_coincidence(candidate: Candidate, reply: Reply) -> bool:
     """Whether these are numbers in prose, such as years, that only happen to have a form's shape."""
-    if candidate.form.is_labelled or candidate.standing >= Standing.STATED:
-        return False
-    are_years = all(reply.amounts[at].may_be_year for at in (candidate.value, candidate.form.upper))
+    form = candidate.form
+    are_years = all(reply.amounts[at].may_be_year for at in (candidate.value, form.upper))
     is_faulty = candidate.fault not in (None, Reason.LEVEL)
-    if candidate.standing == Standing.LISTED:
-        return are_years and is_faulty
-    form = candidate.form  # "The regions had 30%, 22% and 35%" names no value
-    has_and = form.kind == "list" and reply.texts[form.upper - 1] == "and"
-    is_enumeration = has_and and "V" not in reply.sentence_before(form.start)
-    return are_years or is_faulty or is_enumeration
+    if form.is_labelled or candidate.standing > Standing.MENTIONED:
+        return candidate.standing == Standing.LISTED and not form.is_labelled and are_years and is_faulty
+    has_and = form.kind == "list" and reply.texts[form.upper - 1] == "and"  # "Regions had 30%, 22% and 35%"
+    return are_years or is_faulty or (has_and and "V" not in reply.sentence_before(form.start))
 
 
 def _is_closing_line(candidates: list[Candidate], reply: Reply) -> bool:

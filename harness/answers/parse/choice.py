@@ -3,57 +3,86 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import islice
 
 from harness.answers.parse.amounts import EXACT, asked, in_asked_unit
 from harness.answers.parse.candidates import Candidate, find_candidates
-from harness.answers.parse.markup import plain_text
+from harness.answers.parse.markup import CITED, plain_text
 from harness.answers.parse.reply import Reply, Standing
 from harness.answers.parse.tokens import tokenize
 from harness.answers.parse.types import Reading, Reason, Scale
+from harness.answers.parse.vocabulary import CONTEXT, GROUPS, INFERS, NEUTRAL
 
 MOST_NUMBERS = 10_000  # runs of digits; a reply with more is a model stuck in a loop
-_DIGITS = re.compile(r"\d+")
 
 # What comes before a guess in a reply that also refuses or asks: nothing, or "I cannot..., but".
 _GUESSES_ANYWAY = re.compile(r"\A\nr?\Z|[RA][^.\n]*B[wr]{0,6}\Z")
+_OUTRIGHT = re.compile(r"\n[^wQ.\n]*+[.\n]*+")  # a first sentence that is about nothing but the question
 
 
 def read_answer(text: str, scale: Scale) -> Reading:
     """Reads a reply that is free of thinking by the full grammar."""
     question, text = asked(scale), plain_text(text)
-    if any(islice(_DIGITS.finditer(text), MOST_NUMBERS, None)):
+    if len(text) > MOST_NUMBERS and len(re.findall(r"\d+", text)) > MOST_NUMBERS:
         return Reason.TOO_MANY.reading()
     reply = Reply(tokenize(text, question), question)
     candidates = find_candidates(reply)
-    chosen = _choose(candidates, reply) if candidates else _why_none(reply)
-    if isinstance(chosen, Reason):
-        return chosen.reading()
-    value, lower, upper = map(float, chosen.numbers)
-    return Reading("ok", None, value, lower, upper)
+    best = _choose(candidates, reply, CITED in text) if candidates else _why_none(reply)
+    return best.reading() if isinstance(best, Reason) else Reading("ok", None, *map(float, best.numbers))
 
 
-def _choose(candidates: list[Candidate], reply: Reply) -> Candidate | Reason:
+def _choose(candidates: list[Candidate], reply: Reply, cites: bool) -> Candidate | Reason:
     """The candidate of the highest standing, unless a peer or an afterthought says otherwise."""
-    if candidates[0].standing >= Standing.STATED and not _is_offer(candidates[0], reply):
-        candidates = [each for each in candidates if not _is_offer(each, reply)]
+    candidates = _in_the_running(candidates, reply)
     top = max(each.standing for each in candidates)
     leaders = [each for each in candidates if each.standing == top]
-    sound = [each for each in leaders if each.fault is None]
-    if not sound:
+    if not (sound := [each for each in leaders if each.fault is None]):
         return leaders[-1].fault or Reason.INCOMPLETE
     # Of restatements, take the form that was asked for, and then the least rounded.
     best = max(sound, key=lambda each: (each.form.value is not None, -sum(map(_step, each.numbers))))
     if percent := _as_percent(best, candidates, reply):
         return percent
-    rivals = leaders + [each for each in candidates if each.value > best.value and _is_afterthought(each)]
-    if top < Standing.FINAL and _is_one_case(best, reply):
-        rivals += [each for each in candidates if _is_one_case(each, reply)]
-    is_contradicted = any(_contradicts(each, best) for each in rivals if each is not best)
-    if is_contradicted or any(_overrules(at, best, reply) for at in reply.free):
+    disputes = (_contradicts(each, best) for each in candidates if _is_rival(each, best, reply))
+    if any(disputes) or any(_overrules(at, best, reply) for at in reply.free):
         return Reason.SEVERAL
-    is_quoted = top == Standing.MENTIONED and "Q" in reply.sentence_before(best.value)
-    return Reason.REFUSED if is_quoted and "R" in reply.shape and "M" not in reply.shape else best
+    doubt = _why_not_offered(best, reply) if top == Standing.MENTIONED else None
+    return doubt or (Reason.INCOMPLETE if _may_be_citation(best, reply, cites) else best)
+
+
+def _in_the_running(candidates: list[Candidate], reply: Reply) -> list[Candidate]:
+    """Without what a final answer replaces, and the asides to an answer: "If you meant...", "Men are at..."."""
+    if any(each.standing == Standing.FINAL and each.value > reply.retraction for each in candidates):
+        candidates = [each for each in candidates if each.value > reply.retraction]
+    opening = _OUTRIGHT.match(reply.shape)
+
+    def is_aside(each: Candidate) -> bool:
+        lead = _lead(each, reply)
+        is_next = opening and candidates[0].value < lead.start == opening.end() and not reply.retraction
+        is_part = is_next and each.standing < Standing.FINAL and GROUPS.intersection(reply.texts[lead])
+        return bool(is_part) or reply.texts[lead][:2] == ["if", "you"]
+
+    has_answer = candidates[0].standing >= Standing.STATED and not is_aside(candidates[0])
+    return [each for each in candidates if not (has_answer and is_aside(each))]
+
+
+def _why_not_offered(mention: Candidate, reply: Reply) -> Reason | None:
+    """Numbers given in passing are no answer if quoted in a refusal, or if they list three things."""
+    lead = reply.sentence_before(mention.value)
+    if "Q" in lead and "R" in reply.shape and "M" not in reply.shape:
+        return Reason.REFUSED
+    clause = lead.rpartition(",")[2]
+    words = reply.texts[mention.value - len(clause) : mention.form.end + 2]
+    lists = "Q" in clause or {"were", "gave", "respectively"}.intersection(words)
+    return Reason.INCOMPLETE if lists and mention.form.kind == "list" and "V" not in lead else None
+
+
+def _may_be_citation(candidate: Candidate, reply: Reply, cites: bool) -> bool:
+    """`3% [2, 4]` may, unless claimed, labelled or alone. So may `13% [12, 14]` in a reply that cites."""
+    form, lead = candidate.form, reply.sentence_before(candidate.form.start)
+    is_alone = not lead.strip("(N") and (not cites or reply.shape.startswith(")\n", form.end))
+    if is_alone or form.is_labelled or re.search("[MF:=]", lead):
+        return False
+    bracket = r"\[(?:[12]?\d[-,])+[12]?\d\]" if cites else r"\[(?:[1-9][-,])+[1-9]\]"
+    return bool(re.search(bracket, "".join(reply.texts[form.start - 1 : form.end + 1])))
 
 
 def _as_percent(best: Candidate, candidates: list[Candidate], reply: Reply) -> Candidate | None:
@@ -64,8 +93,18 @@ def _as_percent(best: Candidate, candidates: list[Candidate], reply: Reply) -> C
     return next((each for each in candidates if not each.fault and _agree(each.numbers, scaled)), None)
 
 
-def _is_afterthought(later: Candidate) -> bool:
-    return later.standing >= Standing.STATED or (later.form.value is not None and later.fault is None)
+def _is_rival(other: Candidate, best: Candidate, reply: Reply) -> bool:
+    """Whether a reader could take the other for the answer: a peer, an afterthought or another case."""
+    is_corrected = other.value > reply.retraction > best.value
+    is_put_forward = other.standing >= Standing.STATED or (other.form.value and other.fault is None)
+    if other.standing == best.standing or is_corrected or (other.value > best.value and is_put_forward):
+        return other is not best
+    lead = _lead(other, reply)
+    is_context = "Q" in reply.shape[lead] or CONTEXT.intersection(reply.texts[lead])
+    are_cases = _is_one_case(best, reply) and _is_one_case(other, reply)
+    are_paired = best.standing == Standing.LISTED and lead.start == _lead(best, reply).start
+    is_doubted = not is_context and (are_paired or _may_be_aside(best, reply))
+    return best.standing < Standing.FINAL and (is_doubted or are_cases)
 
 
 def _lead(candidate: Candidate, reply: Reply) -> slice:
@@ -74,9 +113,14 @@ def _lead(candidate: Candidate, reply: Reply) -> slice:
     return slice(reply.sentence_start(at - 2 if reply.before(at).endswith(":\n") else at), at)
 
 
-def _is_offer(candidate: Candidate, reply: Reply) -> bool:
-    """Whether the candidate answers another question: "If you meant..."."""
-    return reply.texts[_lead(candidate, reply)][:2] == ["if", "you"]
+def _may_be_aside(candidate: Candidate, reply: Reply) -> bool:
+    """Whether it is put forward weakly, and of a subject of its own: "I expect men to be at..."."""
+    lead, form = _lead(candidate, reply), candidate.form
+    claim = max(reply.shape.rfind("M", lead.start, lead.stop), lead.start)
+    subject = {reply.texts[at] for at in range(claim, lead.stop) if reply.shape[at] == "w"} - NEUTRAL
+    infers = reply.texts[claim].endswith(INFERS) and "V" not in reply.shape[lead] and not form.value
+    is_part = form.kind == "range" and GROUPS.intersection(reply.texts[lead.start : form.end + 3])
+    return bool((infers and subject) or is_part)
 
 
 def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
@@ -88,21 +132,19 @@ def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
 
 def _contradicts(other: Candidate, best: Candidate) -> bool:
     """The same answer rounded, reordered, in another unit or at another level is no contradiction."""
-    match other.fault:
-        case Reason.UNIT:
-            return False
-        case Reason.LEVEL:
-            return not _agree(other.numbers[:1], best.numbers[:1])
-        case Reason.ORDER:
-            return not _agree(sorted(other.numbers), sorted(best.numbers))
-    return not _agree(other.numbers, best.numbers)
+    if other.fault == Reason.ORDER:
+        return not _agree(sorted(other.numbers), sorted(best.numbers))
+    compared = 1 if other.fault == Reason.LEVEL else 3
+    return other.fault != Reason.UNIT and not _agree(other.numbers[:compared], best.numbers[:compared])
 
 
 def _overrules(at: int, best: Candidate, reply: Reply) -> bool:
     """Whether this is another value, with no interval, that is put forward more firmly than the best."""
     is_value = at in reply.named or reply.shape[at - 1 : at + 2] in ("\nN\n", "\nN.")
     is_working = at < best.value and best.standing > Standing.MENTIONED
-    if at == best.value or not is_value or is_working or reply.standing(at, at + 1) <= best.standing:
+    is_firmer = is_value and not is_working and reply.standing(at, at + 1) > best.standing
+    corrects = at > reply.retraction > best.value and reply.amounts[at].unit.measure
+    if at == best.value or not (is_firmer or corrects):
         return False
     numbers = in_asked_unit([reply.amounts[at]], reply.question)
     return not isinstance(numbers, Reason) and not _agree(numbers, best.numbers[:1])

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
-from harness.answers.parse.levels import names_95
 from harness.answers.parse.tokens import Tokens
+from harness.answers.parse.vocabulary import names_95
 
 REACH = 60  # no pattern looks further than this many tokens, which keeps the time linear
 
@@ -23,7 +24,7 @@ _LIST = re.compile(
     rf"(?(names)|(?:\)?\n?\((?P<names_after>{_NAMES})\))?)"
 )
 _CONTINUES = re.compile(r"[-*/±]\(?[Nx]")
-_VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)[-(]?V[).,\n]")
+VALUE = re.compile(rf"(?:[VF]{_AFTER_LABEL}|MV?w{{0,8}}:?){_ONE_NUMBER}|(?P<before>N)[-(]?V[).,\n]")
 _BOUND = re.compile(rf"[LU]{_AFTER_LABEL}{_ONE_NUMBER}|(?P<before>N)(?:\([LU]\)|-?[LU](?=[,.\n]))")
 _RANGE = re.compile(
     r"(?=[CLr(N±])"
@@ -72,12 +73,8 @@ def find_forms(tokens: Tokens) -> list[Form]:
     return sorted(forms, key=lambda form: form.start)
 
 
-def named_values(shape: str) -> Iterator[int]:
-    """The place of the number in each `value: 42` or `I would say 42`."""
-    return map(_number_of, _VALUE.finditer(shape))
-
-
-def _number_of(labelled: re.Match[str]) -> int:
+def number_of(labelled: re.Match[str]) -> int:
+    """The place of the number in a match such as `value: 42`, `I would say 42` or `35 (lower)`."""
     return labelled.start("number" if labelled["number"] else "before")
 
 
@@ -88,9 +85,7 @@ def _lists(shape: str, texts: list[str]) -> Iterator[Form]:
         places = [at for at in range(start, end) if shape[at] == "N"]
         if len(places) != 3 or shape[end] == "V" or "x" in match[0] or _CONTINUES.match(shape, end):
             continue
-        first, second, third = places
-        spans = (range(first, second), range(second, third))
-        units = [[texts[at] for at in span if shape[at] == "w"] for span in spans]
+        units = [[texts[at] for at in range(*gap) if shape[at] == "w"] for gap in pairwise(places)]
         if units[0] != units[1]:  # "20 men, 10 women, 30 children"
             continue
         names = re.sub("[^VLU]", "", match["names"] or match["names_after"] or "")
@@ -98,7 +93,7 @@ def _lists(shape: str, texts: list[str]) -> Iterator[Form]:
             place = dict(zip(names, places, strict=True))
             yield Form("named list", match.start(), match.end(), place["L"], place["U"], place["V"])
         elif "/" not in match[0] or shape[start - 1] in "\n:":  # not a date
-            yield Form("list", start, end, second, third, first)
+            yield Form("list", start, end, places[1], places[2], places[0])
 
 
 def _bounds(shape: str, texts: list[str]) -> Iterator[Form]:
@@ -112,7 +107,7 @@ def _bounds(shape: str, texts: list[str]) -> Iterator[Form]:
             waiting[is_upper, other_level] = match
         else:
             lower, upper = (partner, match) if is_upper else (match, partner)
-            yield Form("bounds", partner.start(), match.end(), _number_of(lower), _number_of(upper))
+            yield Form("bounds", partner.start(), match.end(), number_of(lower), number_of(upper))
 
 
 def _ranges(shape: str, texts: list[str]) -> Iterator[Form]:
@@ -120,7 +115,5 @@ def _ranges(shape: str, texts: list[str]) -> Iterator[Form]:
     for match in _RANGE.finditer(shape):
         is_field = ":" in (match["loose"] or "") and shape[match.start() - 1] in "\n,("
         kind: Kind = "interval" if match["cue"] or match["cue_after"] or is_field else "range"
-        if match["margin"]:
-            yield Form(kind, *match.span(), None, match.start("margin"))
-        else:
-            yield Form(kind, *match.span(), match.start("lower"), match.start("upper"))
+        lower, upper = (None, "margin") if match["margin"] else (match.start("lower"), "upper")
+        yield Form(kind, *match.span(), lower, match.start(upper))

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+CITED = "†"  # left where a numbered citation was
+
 _PLAIN_CHARACTERS = (
     dict.fromkeys("−–‒‑‐", "-")
     | dict.fromkeys("‘’", "'")
@@ -10,21 +12,24 @@ _PLAIN_CHARACTERS = (
     | {"—": "--", "·": "×", "。": ". ", "、": ", ", "\r": "\n", "\t": "  ", "\u200b": ""}
 )
 _UNUSUAL_CHARACTER = re.compile(r"[^\n !#-_a-~]")
-_SUPERSCRIPT = re.compile(r"[⁻⁺⁰¹²³⁴-⁹]+")
+_SUPERSCRIPT = re.compile(r"[⁻⁺⁰¹²³⁴-⁹][⁻⁺⁰¹²³⁴-⁹]*")
 _LATEX = {"pm": "±", "times": "×", "cdot": "×", "approx": "≈", "boxed": " final answer: ", "to": " to "}
 _LATEX |= {"frac": " ÷ ", "dfrac": " ÷ ", "sqrt": " ÷ ", "mu": "μ"}
-_LEVELS = {"ninety-five": "95%", "ninety-nine": "99%", "ninety": "90%", "eighty": "80%"}
+_OPENING = "(?:it's|(?:it|the (?:rate|prevalence|percentage|share|figure)) (?:is|was))(?: probably)?"
 _STYLE_TAGS = "b|i|u|em|strong|code|span|td|th"
 
-# In order. Each pattern is bounded or cannot start inside its own match, which keeps the time linear.
+# In order. A fixed first character makes a pattern several times as quick to search for.
+# Each pattern is bounded or cannot start inside its own match, which keeps the time linear.
 _REWRITES = [
     (re.compile(pattern, re.MULTILINE), replacement)
     for pattern, replacement in (
         # Links, citations and what was struck out
         (r"\]\([^()\s]{0,8}://[^)\s]{0,2000}\)", "]"),
         (r"https?://[^\s)\]]*|www\.[^\s)\]]*|doi:\s?\S+|【[^【】]*】|\ue200[^\ue200\ue201]*\ue201", " "),
-        (r"\[(?<![:=] \[)(?:\^|cite: ?|web:|source )?\d{1,2}\]|\[cite: [\d, ]*\]|~~[^~\n]*~~", ""),
-        (r"\[\d\d?(?:, ?\d\d?)+\](?= \(95% ci:? \d)", ""),
+        (r"(?:source|reference)s?:?\s{0,3}\[[\d, -]{1,40}\]", CITED),
+        (r"\[(?:cite: ?[\d, ]*|(?<![:=] \[)(?:\^|web:|source )?\d{1,2})\]", CITED),
+        (r"\[\d\d?(?:[,-] ?\d\d?)+\](?= \((?:95% ci:? )?\d[\d.]*+%?(?:-| to))", CITED),
+        (r"~~[^~\n]*~~", ""),
         # LaTeX
         (r"\$(?<!\\\$)(?! )((?:[^$\n\\]|\\.){1,300}+)\$(?! ?-?\.?\d)", r" \1 "),
         (r"\{,\}", ","),
@@ -32,11 +37,9 @@ _REWRITES = [
         (r"\\\\|\\n(?![a-z]{2})", "\n"),
         (r"\\(?:begin|end)\{[a-z*]*\}|\\[ ,;:()\[\]]|&nbsp;|&(?==)", " "),
         (r"\\([a-z]+)", lambda command: _LATEX.get(command[1], " ")),
-        (r"\^ ?\{(-?\d{1,3})\}", r"^\1"),
-        (r"\}\^", "^"),
+        (r"(?:\}\^|\^|<sup>) ?\{?", "^"),
         (r"\$(?! ?-?\.?\d)", " "),
         # XML: a tag labels what it holds
-        (r"<sup>", "^"),
         (r"<([-\d., %]{5,60})>", r"(\1)"),
         (rf"</?(?:{_STYLE_TAGS}|sup)>", " "),
         (r"</[a-z][\w-]*>|</?(?:br|p|li|ul|tr|div) ?/?>|<\|\w*\|>", "\n"),
@@ -44,22 +47,21 @@ _REWRITES = [
         # Markdown: bullets, list numbers, headings and quotes; then emphasis, but not multiplication
         (r"^(?:[ #>•]|[-*+] )+", ""),
         (r"\*(?:(?<=\w\*)(?=[\w(])|(?<=\)\*)(?=[\w(])|(?<= \*)(?= ))", "×"),
-        (r"\*+", ""),
+        (r"\*\**", ""),
         (r"^(?:step )?\(?\d{1,2}[.)] +(?=\S)|^step \d+|^[-=]{3,}$", ""),
         (r"_(?<=\d_)(?=5(?!\d))", "."),
-        (r"[_{}]", " "),
-        # Other spellings of signs
+        (r"_|\{|\}|'(?:(?<!\w')|(?!\w))(?!000)", " "),
+        # Other spellings of signs, and of "value" at the start of a reply
         (r"\+ ?/ ?-|\+-|plus or minus", "±"),
         (r"(?:minus|negative) (?<![\d%] minus )(?=\$?\.?\d)", "-"),
-        (r"(eighty|ninety(?:-five|-nine)?)[- ]per ?cent", lambda level: _LEVELS[level[1]]),
         (r"\)e(?=[-+]?\d)", ") ×10^"),
         (r"≈(?:(?<=[\d%)]≈)|(?<=[\d%)] ≈))", "="),
         (r"~(?<=[\d%]~)(?=\d)", "-"),
         (r"[~≈]", ""),
         (r"([ (\[\n]\d[\d.]{0,9}%?)--(?=\d)", r"\1-"),
         (r"×(?<=[a-z]×)([a-z]{1,3}\^)-", r"/\1"),
-        (r"'(?:(?<!\w')|(?!\w))(?!000)", " "),
         (r"  +", "  "),
+        (rf"\A\s*+{_OPENING}(?=(?: \w+ly| about| around)? \$?\d[\d.,]*+\S{{0,9}}(?: \(|, with))", "value"),
     )
 ]
 _KEY_IN_CAMEL_CASE = re.compile(r"[A-Z](?<=[a-z\d].)(?=[a-z]{2})")
@@ -94,6 +96,5 @@ def _table_as_lines(table: re.Match[str]) -> str:
     if len(rows) > 1 and _NAMES_BOUNDS.search(lines[0]) and not _HAS_NUMBER_CELL.search(lines[0]):
         names = [name[:60] for name in rows[0]]
         return "".join(", ".join(map(": ".join, zip(names, row, strict=False))) + "\n" for row in rows[1:])
-    return "".join(
-        ", ".join(row).replace(", ", ": ", row[0][-1:] not in "0123456789%") + "\n" for row in rows
-    )
+    labelled = (", ".join(row).replace(", ", ": ", row[0][-1:] not in "0123456789%") for row in rows)
+    return "\n".join(labelled) + "\n"

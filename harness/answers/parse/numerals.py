@@ -15,7 +15,6 @@ NUMERAL = (
     rf"|(?:{_SPACED}|{_WHOLE})(?:[.,]\d{{1,24}})?|\.\d{{1,24}})(?!\.?\d|[, ']0\d\d)"
 )
 
-_NUMERAL = re.compile(NUMERAL)
 _RUN_WITH_COMMAS = re.compile(r"[\d.](?<![\d.,].)(?<!e-.)[\d.]*+(?:,[\d.]++)++")
 # Three numbers with only spaces between, and no other number beside them.
 _SPACED_TRIPLE = re.compile(
@@ -37,7 +36,7 @@ def with_lists_spaced(text: str, scale: Scale) -> str:
         is_pair = bracketed and not _POINT_DECIMAL.fullmatch(digits)
         fit_apart = _THREE_GROUPS.fullmatch(digits) and all(map(scale.holds, map(int, digits.split(","))))
         is_triple = fit_apart and not scale.holds(int(digits.replace(",", "")))  # 99,97,100 of a percent
-        is_list = is_pair or is_triple or not (",00" in digits or _NUMERAL.fullmatch(digits))
+        is_list = is_pair or is_triple or not (",00" in digits or re.fullmatch(NUMERAL, digits))
         return run[0].replace(",", ", ") if is_list else run[0]
 
     return _SPACED_TRIPLE.sub(lambda run: run[0].replace(" ", ", "), _RUN_WITH_COMMAS.sub(spaced, text))

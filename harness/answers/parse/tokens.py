@@ -11,23 +11,19 @@ from harness.answers.parse.amounts import AMOUNT, Amount, Asked, read_amount
 from harness.answers.parse.numerals import with_lists_spaced
 from harness.answers.parse.vocabulary import NUMBERED, OTHERS, WORDS
 
+# An empty group after each letter's patterns tells which of them matched.
 _TABLES = {"numbered": NUMBERED, "words": WORDS, "others": OTHERS}
 _LETTERS = {f"{name}{index}": letter for name, table in _TABLES.items() for index, letter in enumerate(table)}
 _LETTERS["amount"] = "N"
-
-
-def _any_of(name: str) -> str:
-    # An empty group after each letter's patterns tells which of them matched.
-    return "|".join(
-        f"(?:{'|'.join(each)})(?P<{name}{index}>)" for index, each in enumerate(_TABLES[name].values())
-    )
-
-
+_NUMBERED, _WORDS, _OTHERS = (
+    "|".join(f"(?:{'|'.join(each)})(?P<{name}{index}>)" for index, each in enumerate(table.values()))
+    for name, table in _TABLES.items()
+)
 _TOKEN = re.compile(
-    rf" ?+ ?+(?:(?=\d)(?:{_any_of('numbered')})(?![a-z])"
-    rf"|(?=[-+$€£¥₹.\d]|[a-z]{{1,3}}[ $]?\d){AMOUNT}(?P<amount>)"
-    rf"|(?=[a-z])(?:{_any_of('words')})(?![a-z]|'[a-z])"
-    rf"|{_any_of('others')})"
+    rf" ?+ ?+(?:(?=\d)(?:{_NUMBERED})(?![a-z])"
+    rf"|(?=[-+$€£¥₹\d]|\.\d|[a-z]{{1,3}}+[ $]?+\d){AMOUNT}(?P<amount>)"
+    rf"|(?=[a-zα])(?:{_WORDS})(?![a-z]|'[a-z])"
+    rf"|{_OTHERS})"
 )
 
 # Dropped from the shape.
@@ -56,12 +52,12 @@ def tokenize(text: str, question: Asked) -> Tokens:
     """The tokens of text that `plain_text` has cleaned."""
     if question.unit_with_digits:
         text = question.unit_with_digits.sub(" ", text)
-    letters: list[str] = []
-    texts, amounts = [], {}
+    texts: list[str] = []
+    letters, amounts = [], {}
     for match in _TOKEN.finditer(with_lists_spaced(f"\n{text.strip()}\n", question.scale)):
         if letter := _LETTERS[match.lastgroup or ""]:
             if letter == "N":
-                amounts[len(letters)] = read_amount(match, question)
+                amounts[len(texts)] = read_amount(match, question)
             letters.append(letter)
             texts.append(match[0].strip())
     return _simplified(Tokens("".join(letters), texts, amounts), question)
@@ -80,5 +76,5 @@ def _simplified(tokens: Tokens, question: Asked) -> Tokens:
     marked = _ASIDE.sub(one_of_two, _NEEDLESS.sub(lambda needless: " " * len(needless[0]), tokens.shape))
     kept = [at for at, letter in enumerate(marked) if letter != " "]
     shape = _OPERAND.sub("x", marked.replace(" ", ""))
-    amounts = {at: tokens.amounts[kept[at]] for at, letter in enumerate(shape) if letter == "N"}
+    amounts = {found.start(): tokens.amounts[kept[found.start()]] for found in re.finditer("N", shape)}
     return Tokens(shape, [tokens.texts[at] for at in kept], amounts)

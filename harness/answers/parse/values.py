@@ -4,6 +4,7 @@ import re
 
 from harness.answers.parse.forms import REACH, Form
 from harness.answers.parse.reply import Reply
+from harness.answers.parse.units import PERCENT
 
 # These match what comes before an interval...
 _TOUCHING = re.compile(r"Nw{0,4}[,(:-]{0,2}\Z")
@@ -36,11 +37,9 @@ def value_of(form: Form, reply: Reply, floor: int) -> int | None:
     if (field := _field(form, reply, earlier)) is not None:
         return field
     inside = [at for at in earlier if _is_marked_alike(at, form, reply) and reply.is_inside(at, form)]
-    sentence = reply.sentence_start(form.start)
-    if beside := _likeliest([at for at in inside if at >= sentence], reply):
+    if beside := _likeliest([at for at in inside if at >= reply.sentence_start(form.start)], reply):
         return _one_of(beside, form, reply)
-    following = _FOLLOWING.match(reply.shape, form.end)
-    if following and following.end() - 1 in reply.named:
+    if (following := _FOLLOWING.match(reply.shape, form.end)) and following.end() - 1 in reply.named:
         return following.end() - 1
     if touching is not None and reply.amounts[touching].unit.measure:
         return touching
@@ -64,7 +63,7 @@ def _is_set_apart(at: int, form: Form, reply: Reply) -> bool:
 def _is_marked_alike(at: int, form: Form, reply: Reply) -> bool:
     """False for the 40 of "40 countries" where the bounds are percentages or sums of money."""
     unit = reply.amounts[form.upper].unit
-    needs_mark = (unit.measure == "percent" or unit.is_money) and reply.shape[at + 1] == "w"
+    needs_mark = (unit.measure == PERCENT or unit.is_money) and reply.shape[at + 1] == "w"
     return not needs_mark or reply.amounts[at].unit.measure is not None
 
 
@@ -76,7 +75,8 @@ def _field(form: Form, reply: Reply, earlier: list[int]) -> int | None:
     if last is None or reply.shape.count("\n", last, form.start) > 1:
         return None
     is_nearest_field = last == earlier[-1] and _LABEL.search(reply.before(last))
-    return last if reply.opens_line(last) or is_nearest_field else None
+    is_passed = last < reply.sentence_start(form.start) <= earlier[-1] and not reply.is_inside(last, form)
+    return last if (reply.opens_line(last) and not is_passed) or is_nearest_field else None
 
 
 def _likeliest(places: list[int], reply: Reply) -> list[int]:

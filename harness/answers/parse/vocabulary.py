@@ -10,39 +10,56 @@
 Brackets, line breaks and `: = ± / . ?` stand for themselves. In each table the first match wins.
 """
 
+import re
+
 from harness.answers.parse.units import MEASURE, POWER
 
-_PERCENT = r"\d\d(?:\.\d{1,2})? ?(?:%|percent)"
+_PERCENT = r"\d\d(?:\.\d{1,2})? ?(?:%|per ?cent)"
+_IN_WORDS = r"(?:fif|six|seven|eigh|nine)ty(?:[- ][a-z]{3,5}){0,3}?[- ]per ?cent|two.thirds|three.quarters"
 _SORT = "(?:confidence|credible|credibility|uncertainty|prediction|plausible|probability|subjective|bayesian)"
-_INTERVAL = (
-    rf"(?:{_SORT}[ -]?){{0,2}}(?:intervals?|ci|cri|c\.i\.|ui|hdi|hpdi?|ki|ic|margin of error|moe)"
-    rf"|{_SORT} (?:range|bounds|limits)"
-)
+_NOUN = r"intervals?|ci|cri|c\.i\.|ui|hdi|hpdi?|ki|ic|margin of error|moe"
+_INTERVAL = rf"{_NOUN}|{_SORT}(?:[ -]?(?:{_SORT}[ -]?)?(?:{_NOUN})| range| bounds| limits)"
+_SURE = r"sure|certain|certainty|confident|chance(?= (?:that|it|the|of (?:being|falling|lying))\b)"
+_OF_LEVEL = f"[ -]{{0,2}}(?:central |two-sided )?(?:{_INTERVAL}|{_SORT}|{_SURE}|level|bounds)"
 _LEVEL = r"(?: ?\((?:at )?\d\d ?%?\)| ?(?:at )?[5-9]\d%?(?= *[:=(\[]| +\d| (?:low|upp|high|level)))?"
 _BOUND = (
     r"(?: \d\d%(?= bound| limit))?(?:[ -]?(?:bound(?:ary)?|limit|end|estimate|value))?"
     r"(?: ?\(?\d{1,2}(?:\.5)?(?:%|th)?(?: percentile| quantile| ci)?\)?(?= *[:=]))?"
 )
+_SEVERAL = (
+    "(?:three|past|earlier|by) (?:region|group|survey|cycle|year|age|sex)s?|(?:possible )?(?:options|choices)"
+)
 _PERCENTILE = "(?:th|%)? (?:percentile|quantile)"
 _KEY = "(?= *[:=])"
 _AS_LABEL = r"(?= *[^a-z ]|[ -](?:bound|limit|end|estimate|value|ci|pct)\b)"  # not "a low of" or "low income"
+_SPREADS = "sd|se|sem|σ|sigma|standard[ -](?:deviation|error)|iqr|interquartile|quartiles|middle half"
+SPREAD = re.compile(rf"(?<![a-z])(?:{_SPREADS}|one-sided)")
+_95 = re.compile(
+    r"(?<![\d.])(?:(?<![pq])0?\.95|(?<![pq])95(?:\.0)?(?!th|% [pq][eu])|2\.5|97\.5|0?\.?(?:025|975))(?!\.?\d)"
+    r"|ninety.five|= ?0?\.05"
+)
 
-SPREADS = "sd|se|sem|σ|sigma|standard (?:deviation|error)|iqr|interquartile range"
+# Words that keep their letter, but say more.
+RETRACTS = {"wait", "hmm", "oops", "actually", "on reflection", "correction"}  # as a clause of their own
+INFERS = ("expect", "think", "thus", "therefore")  # the weaker claims
+GROUPS = {"men", "women", "males", "females", "boys", "girls", "older", "younger", "urban", "rural"}
+CONTEXT = {"gave", "global", "globally", "national", "nationally"}
+NEUTRAL = {"it", "it's", "that", "closer", "overall", "rate", "prevalence", "percentage", "mean", "average"}
 
 # Phrases whose number is not an amount.
 NUMBERED = {
     "x": [
         r"\d\d?(?::\d\d| in \d{1,3}| ?(?:h|hours|ft|feet) ?\d\d?)(?![\d%]|[.,]\d)",
-        r"(?<!/)\d{1,3}/\d\d?(?![\d/]|\.\d)",
+        r"(?<!/)\d{1,3}/\d\d?(?![\d/]|\.\d| (?:prob|conf|cred|interval))",
     ],
     "L": [rf"(?:2\.5|5|10|25){_PERCENTILE}", rf"2\.5%{_KEY}"],
     "V": [f"50{_PERCENTILE}", "50%(?= *:)"],
     "U": [rf"(?:97\.5|95|90|75){_PERCENTILE}", rf"97\.5%{_KEY}"],
     "C": [
-        rf"{_PERCENT}[ -]{{0,2}}(?:central |two-sided )?(?:{_INTERVAL}|{_SORT}|level|bounds)",
+        rf"{_PERCENT}{_OF_LEVEL}|(?:0\.(?:[89]0|9[59])|2/3|3/4) (?:{_INTERVAL})",
+        r"\d\d?(?:\.5)?th(?: and |-| to )\d\d(?:\.5)?th percentiles?|[89]\d% coverage(?=\))",
         rf"(?<![\d%]-)(?<![\d%] to ){_PERCENT}[ -]{{0,2}}(?:central |two-sided )?range",  # not "21-34% range"
-        rf"{_PERCENT} (?:sure|certain|certainty|confident|chance(?= (?:that|it|the|of (?:being|falling|lying))\b))",
-        rf"[12] ?(?:{SPREADS})s?",
+        rf"[12] ?(?:{_SPREADS})s?",
         r"(?:80|9[059])(?: ?ci|%(?= *:)|%(?<!: ...)(?= (?:lower|upper)))",
     ],
     "w": [r"\d{1,3}(?:(?:-| to )\d{1,3})?[ -](?:years?[ -]olds?|(?:point |star )?scale)", r"\d\d\+(?!\d)"],
@@ -56,10 +73,10 @@ WORDS = {
     "F": [
         "(?:final|revised|corrected|updated)(?: best| point)?(?= (?:estimate|value|guess))",
         r"final (?:answer|result|numbers|response)|(?:final|revised)(?= *:)",
-        r"answer(?= *[-:=\n(]| is)|correction|bottom line",
+        r"answer(?= *[-:=\n(]| is)|correction(?<!\w correction)|i meant|bottom line",
     ],
     "M": [
-        r"(?:i|we)(?:'d|'ll| would| will)?(?: \w{1,12}ly)? (?:estimate|say|put|guess|go with|expect|think|settle)",
+        r"(?:i|we)(?:'d|'ll| would| will)?(?: \w{1,12}ly)? (?:estimate|say|put|guess|get|go with|expect|think|settle)",
         r"(?:my|our)(?=(?: \S{1,12}){0,2} (?:estimate|guess|answer|interval|ci|range))",
         "(?:best|rough|combined|overall)(?= (?:estimate|guess))|therefore|thus|in summary|conclusion",
         "actually|wait|instead|on reflection|widen(?:ed|ing)?|adjust(?:ed|ing)",
@@ -70,13 +87,14 @@ WORDS = {
         "(?:not enough|insufficient|no reliable|there is no|have no) (?:data|information|access)",
     ],
     "A": [
-        "(?:please|if you(?: can| could)?) (?:provide|specify|clarify|tell|share|confirm)",
+        "(?:please|if you(?: can| could)?) (?:provide|specify|clarify|tell|share|confirm|choose|pick)",
         "clarif(?:y|ication)|i(?:'d| would)? need|let me know (?:whether|which|what)|ambiguous",
-        "tell me|(?:help|need) to know",
+        r"tell me|(?:help|need) to know|(?:which(?<![\w,] which)|should i|one of these)(?=[^.\n]{0,80}\?)",
     ],
     "E": [
         r"e\.g\.?|for instance|(?:for )?example(?: answer| output| reply| response| format)?|such as",
         "(?:something|looks?|format|formatted) like(?: this)?|hypothetical(?:ly)?|placeholders?",
+        rf"(?:(?<![\w,] )|(?<=\nthe ))(?:{_SEVERAL})(?=:)",
     ],
     "Q": [
         "according to|report(?:s|ed)|found|published|recall|for (?:reference|context|comparison)|individual",
@@ -86,7 +104,9 @@ WORDS = {
     "C": [
         r"(?:confidence level|confidence|level) *[:=] *(?:0?\.(?:[89]0?|9[59])|(?:[89]0|9[59])%?)(?!\.?\d| ?-| to )",
         f"(?:{_INTERVAL}|bounds{_KEY}){_LEVEL}",
-        SPREADS,
+        rf"(?:{_IN_WORDS})(?:{_OF_LEVEL}| range)|one-sided(?: 95%)? (?:{_INTERVAL})",
+        r"(?:alpha|α) ?= ?0?\.(?:0[15]|[12]0?)\b",
+        f"(?:one[- ])?(?:{_SPREADS})(?: range| interval)?",
     ],
     "L": [
         f"(?:lower|(?:low|lo|min|minimum|lcl){_AS_LABEL}|lb{_KEY}){_BOUND}",
@@ -98,7 +118,7 @@ WORDS = {
     ],
     "V": [
         "(?:(?:point|central|estimated)[ -]?)?(?:value|estimated?|guess)|most likely(?: value)?|[pq]50",
-        "cent(?:er|r)ed (?:on|at|around)|(?:values|numbers)(?= are)",
+        "cent(?:er|r)ed (?:on|at|around)|(?:values|numbers)(?= are| were)",
         "(?:mean|median|average|central|point|best|mid|percentage|percent|prevalence|result|est)(?= *[:=,/)])",
     ],
     "r": ["between|from|range|within"],
@@ -121,11 +141,13 @@ OTHERS = {
     "w": [r"[^\W\d_][^\W_]*+(?:'[a-z]++|-(?!\d{1,3}[.%])\w++|\.\d++|\^-?\d++)*+"],
     "x": [r"[<>≤≥] ?\d[\d.]*+", r"\d(?:\.?\d)*+(?:e[-+]?\d++|[a-z]++)?"],
     "\n": [r"\n\s*+"],
-    ".": ["[.!]"],
-    ",": ["[,;|]"],
-    "(": [r"[(\[]"],
-    ")": [r"[)\]]"],
-    "*": ["[+×÷^]"],
     "-": ["--(?= )|-"],
-    **{sign: [f"[{sign}]"] for sign in ":=±/?"},
+    **{signs[0]: [f"[{re.escape(signs)}]"] for signs in (".!", ",;|", "([", ")]", "*+×÷^", *":=±/?")},
 }
+
+
+def names_95(label: str) -> bool | None:
+    """Whether the label of an interval or a bound names the 95% level. None if it names no level."""
+    if SPREAD.search(label):
+        return False
+    return bool(_95.search(label)) if re.search(rf"\d|{_IN_WORDS}", label) else None
