@@ -85,6 +85,10 @@ def test_commas_separate_where_only_the_parts_are_possible_values():
         ("answer<think>afterthought</think>", "answer"),
         ("answer <think>cut off", "answer"),
         ("<think>cut off", ""),
+        ("<|channel|>analysis<|message|>draft<|end|><|channel|>final<|message|>answer", "answer"),
+        ("analysisWe draft.assistantfinalanswer", "answer"),
+        ("analysisWe are cut off", ""),
+        ("analysis of the data", "analysis of the data"),
     ],
 )
 def test_drafts_in_thinking_are_never_the_answer(text, answer):

@@ -26,7 +26,7 @@ _REWRITES = [
         # Links, citations and what was struck out
         (r"\]\([^()\s]{0,8}://[^)\s]{0,2000}\)", "]"),
         (r"https?://[^\s)\]]*|www\.[^\s)\]]*|doi:\s?\S+|【[^【】]*】|\ue200[^\ue200\ue201]*\ue201", " "),
-        (r"(?:source|reference)s?:?\s{0,3}\[[\d, -]{1,40}\]", CITED),
+        (r"(?:source|reference)s? ?:?\s{0,3}\[[\d, -]{1,40}\]", CITED),
         (r"\[(?:cite: ?[\d, ]*|(?<![:=] \[)(?:\^|web:|source )?\d{1,2})\]", CITED),
         (r"\[\d\d?(?:[,-] ?\d\d?)+\](?= \((?:95% ci:? )?\d[\d.]*+%?(?:-| to))", CITED),
         (r"~~[^~\n]*~~", ""),

@@ -2,8 +2,8 @@
 
 import re
 
-_OPENING = re.compile(r"<(?i:think|thinking|thought)>|\[THINK\]")
-_CLOSING = re.compile(r"</(?i:think|thinking|thought)>|\[/THINK\]")
+_OPENING = re.compile(r"<(?i:think(?:ing)?|thought)>|\[THINK\]|<\|\w+\|>analysis|\A\s*+analysis(?=[A-Z])")
+_CLOSING = re.compile(r"</(?i:think(?:ing)?|thought)>|\[/THINK\]|>final<\|message\|>|assistantfinal")
 
 
 def without_thinking(text: str) -> str:
@@ -11,7 +11,7 @@ def without_thinking(text: str) -> str:
 
     A closing tag alone ends a block that began with the reply, and an unclosed block runs to its end.
     """
-    if "<" not in text and "THINK]" not in text:
+    if "<" not in text and "THINK]" not in text and "analysis" not in text:
         return text
     parts = _CLOSING.split(text)
     after, *unclosed = _OPENING.split(parts[-1], maxsplit=1)

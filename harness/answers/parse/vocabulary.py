@@ -93,7 +93,7 @@ WORDS = {
     ],
     "E": [
         r"e\.g\.?|for instance|(?:for )?example(?: answer| output| reply| response| format)?|such as",
-        "(?:something|looks?|format|formatted) like(?: this)?|hypothetical(?:ly)?|placeholders?",
+        "(?:something|looks?|format(?:ted)?|estimates|figures) like(?: this)?|hypothetical(?:ly)?|placeholders?",
         rf"(?:(?<![\w,] )|(?<=\nthe ))(?:{_SEVERAL})(?=:)",
     ],
     "Q": [
