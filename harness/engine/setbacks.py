@@ -14,6 +14,7 @@ from providers.types import Failure
 
 _FREE_THROTTLES = 3
 _MAX_THROTTLES = 12
+_LEAST_BLAME = 0.25
 _LOST_IN_A_ROW = 12
 
 
@@ -31,10 +32,13 @@ class Setbacks:
         self._pacer = pacer
         self._last_reply_at = time.monotonic()
         self._last_answered = 0  # a call's number
+        self._first_tries = 1  # never zero, to divide by
+        self._throttled_at_first = 0
 
     def answered(self, job: Job, now: float) -> None:
         model = job.track.model
         self._last_reply_at, self._last_answered = now, max(job.number, self._last_answered)
+        self._first_tries += job.number == job.first_number
         job.track.lost_in_a_row = 0
         model.outage.succeeded(job.number)
         if model in self._backlog.down and model.outage.since is None:
@@ -93,7 +97,10 @@ class Setbacks:
         self._pacer.throttled(job.number, failure.wait_s, now)
         if now - self._last_reply_at > self._provider.outage_s:
             raise LaneStop(f"throttled for {duration(now - self._last_reply_at)}: {failure.message}")
-        job.throttles += job.overtaken
+        self._first_tries += job.number == job.first_number
+        self._throttled_at_first += job.number == job.first_number
+        if job.overtaken:  # the more calls share its lot, the less a refusal says about this one
+            job.throttles += max(1 - self._throttled_at_first / self._first_tries, _LEAST_BLAME)
         if job.throttles >= _MAX_THROTTLES:
             self._give_up(job, failure.message)
         else:
@@ -150,5 +157,5 @@ class Setbacks:
         self._backlog.stop(model)
 
 
-def _backoff(attempts: int) -> float:
+def _backoff(attempts: float) -> float:
     return min(0.25 * 2.0**attempts, 30.0) * random.uniform(0.5, 1.0)

@@ -55,7 +55,7 @@ class Job:
     track: Track
     new: bool  # no earlier run has tried it
     attempts: int = 0
-    throttles: int = 0
+    throttles: float = 0  # those that count against it
     number: int = 0  # of its latest attempt, among all that the lane has sent
     first_number: int = 0
     open_beside: int = 0  # calls, when it was sent

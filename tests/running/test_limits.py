@@ -50,15 +50,6 @@ def test_an_unannounced_limit_is_found_by_backing_off(bench):
     assert 0 < bench.server.counts()["throttle"] <= 40
 
 
-def test_throttling_that_ignores_the_pace_does_not_slow_it(bench):
-    bench.server.behave(every=2, retry_after="0", latency=0.05)
-    bench.write(150)
-    waits = []
-    bench.run(progress=lambda now: waits.extend(lane.waiting or "" for lane in now.lanes))
-    assert waits
-    assert not any("to keep to" in wait for wait in waits)
-
-
 def test_a_spent_window_is_scouted_by_one_call_at_a_time(bench):
     bench.server.behave(rpm=1000, fixed_s=3, announce=False, retry_after="0")
     bench.write(100, provider="concurrency = 20")

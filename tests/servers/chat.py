@@ -24,12 +24,12 @@ import msgspec
 
 class Behaviour(msgspec.Struct, forbid_unknown_fields=True):
     latency: float = 0.0
+    sigma: float = 0.0  # of a log-normal latency, whose median is `latency`
     rpm: float = 0  # enforced by a bucket that holds one second's worth
     tpm: float = 0
     window: bool = False  # enforce rpm over a sliding second instead
     fixed_s: float = 0  # enforce rpm over fixed windows this long instead
     max_open: int = 0  # throttle a call that finds this many open
-    every: int = 0  # throttle each Nth call
     queue: bool = False  # answer one call at a time, each taking `latency`
     announce: bool = True  # send rate-limit headers
     retry_after: str | None = "1"
@@ -118,8 +118,6 @@ class _Vendor:
             return "throttle"
         if 0 < behaviour.max_open <= self.counts["open"]:
             return "throttle"
-        if behaviour.every and self.counts["requests"] % behaviour.every == 1:
-            return "throttle"
         for mark, fault in behaviour.marked.items():
             if mark.encode() in body:
                 return fault
@@ -160,7 +158,8 @@ class _Vendor:
             self.free_at = max(self.free_at, self.loop.time()) + behaviour.latency
             return self.loop.call_at(self.free_at, self.deliver, transport, reply)
         if behaviour.latency:
-            return self.loop.call_later(behaviour.latency, self.deliver, transport, reply)
+            spread = self.random.lognormvariate(0, behaviour.sigma) if behaviour.sigma else 1
+            return self.loop.call_later(behaviour.latency * spread, self.deliver, transport, reply)
         return self.deliver(transport, reply)
 
     def deliver(self, transport, reply):
