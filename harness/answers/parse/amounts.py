@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.answers.parse.markup import plain_text
 from harness.answers.parse.numerals import NUMERAL, read_numerals
 from harness.answers.parse.types import Reason, Scale
-from harness.answers.parse.units import KELVIN, MEASURE, PER, PERCENT, POWER, Unit, read_unit
+from harness.answers.parse.units import MEASURE, PER, POWER, Unit, read_unit
 
 EXACT = Context(prec=200)  # our own, as a caller may have lowered the thread's precision
 
@@ -53,10 +53,10 @@ class Asked(Struct, frozen=True):
 
     @property
     def percent(self) -> bool:
-        return self.unit.measure == PERCENT
+        return self.unit.measure == "percent"
 
     def rules_out(self, unit: Unit) -> bool:
-        of_a_count = unit.measure == PERCENT and not self.percent and self.wording and self.unit.base != 100
+        of_a_count = unit.measure == "percent" and not self.percent and self.wording and self.unit.base != 100
         return unit not in (_BARE, self.unit) and (bool(of_a_count) or unit.conflicts_with(self.unit))
 
 
@@ -73,7 +73,7 @@ def read_amount(match: re.Match[str], question: Asked) -> Amount:
     """The amount in a match of AMOUNT."""
     before, after = match["before"], match["after"].strip()
     unit = read_unit(f"{before} {after}")
-    if after == "k" and question.unit.measure == KELVIN:
+    if after == "k" and question.unit.measure == "kelvin":
         unit = question.unit
     elif after.partition(" ")[0] in ("m", "mm"):
         counted = question.wording and not question.unit.measure

@@ -9,27 +9,48 @@ _POWERS = {
     "thousand": 3, "k": 3, "lakh": 5, "million": 6, "mn": 6, "mln": 6, "mil": 6, "mio": 6,
     "crore": 7, "billion": 9, "bn": 9, "b": 9, "trillion": 12, "tn": 12,
 }  # fmt: skip
-# A measure is known by the pattern of its spellings.
-PERCENT = "%|per ?cent(?:age)?(?: points?)?|pct|pp"
-KELVIN = "kelvins?"
-_CURRENCIES = (
-    r"(?:us|ca?|au?)?\$|usd|cad|aud|(?:us )?dollars?", "€|euros?|eur", "£|gbp", "₹|inr|rupees?",
-    "¥|jpy|yen|cny|yuan", "chf|francs?",
-)  # fmt: skip
-_MEASURES = (
-    PERCENT, KELVIN, "proportion|fraction", *_CURRENCIES,
-    "mg|milligrams?", "[μu]g|mcg|micrograms?", "g|grams?", "kgs?|kilo(?:gram)?s?", "lbs?|pounds?",
-    "tons?|tonnes?", "mol|molar", "mmol", "mm ?hg",
-    "mm|millimet(?:er|re)s?", "cm|centimet(?:er|re)s?", "m|sqm|met(?:er|re)s?", "km|kilomet(?:er|re)s?",
-    r"inch(?:es)?|in(?= *(?:[,;()\n]|$))", "ft|feet", "miles?",
-    "kcal|(?:kilo)?calories", "kj|kilojoules?",
-    "° ?c|(?:degrees )?celsius", "° ?f|(?:degrees )?fahrenheit",
-    "seconds|secs?", r"minutes?|mins|min(?! *[:=\d])", "hours?|hrs?|h", "days?", "weeks?",
-    "months?", "years?|yrs?",
-)  # fmt: skip
+_MEASURES = {
+    "percent": r"%|per ?cent(?:age)?(?: points?)?|pct|pp",
+    "proportion": r"proportion|fraction",
+    "dollar": r"(?:us|ca?|au?)?\$|usd|cad|aud|(?:us )?dollars?",
+    "euro": r"€|euros?|eur",
+    "sterling": r"£|gbp",
+    "rupee": r"₹|inr|rupees?",
+    "yen": r"¥|jpy|yen|cny|yuan",
+    "franc": r"chf|francs?",
+    "mg": r"mg|milligrams?",
+    "μg": r"[μu]g|mcg|micrograms?",
+    "g": r"g|grams?",
+    "kg": r"kgs?|kilo(?:gram)?s?",
+    "lb": r"lbs?|pounds?",
+    "tonne": r"tonnes?|tons?",
+    "mol": r"mol|molar",
+    "mmol": r"mmol",
+    "mmhg": r"mm ?hg",
+    "mm": r"mm|millimet(?:er|re)s?",
+    "cm": r"cm|centimet(?:er|re)s?",
+    "m": r"m|sqm|met(?:er|re)s?",
+    "km": r"km|kilomet(?:er|re)s?",
+    "inch": r"inch(?:es)?|in(?= *(?:[,;()\n]|$))",
+    "foot": r"ft|feet",
+    "mile": r"miles?",
+    "kcal": r"kcal|(?:kilo)?calories",
+    "kj": r"kj|kilojoules?",
+    "celsius": r"° ?c|(?:degrees )?celsius",
+    "fahrenheit": r"° ?f|(?:degrees )?fahrenheit",
+    "kelvin": r"kelvins?",
+    "second": r"seconds|secs?",
+    "minute": r"minutes?|mins|min(?! *[:=\d])",
+    "hour": r"hours?|hrs?|h",
+    "day": r"days?",
+    "week": r"weeks?",
+    "month": r"months?",
+    "year": r"years?|yrs?",
+}
+_CURRENCIES = ("dollar", "euro", "sterling", "rupee", "yen", "franc")
 
 POWER = rf"(?:(?:{'|'.join(_POWERS)})s?(?![a-z])|[×x] ?10\^[-+]?\d\d?(?!\d))"
-MEASURE = rf"(?:{'|'.join(_MEASURES)})(?:(?<![a-z])|(?![a-z]))(?:\^?[23](?![\d.]))?"
+MEASURE = rf"(?:{'|'.join(_MEASURES.values())})(?:(?<![a-z])|(?![a-z]))(?:\^?[23](?![\d.]))?"
 PER = (
     rf"(?: ?/ ?(?=[a-zμ])|/(?=1,?000|10[,0]{{3}}|1\.73)| ?\bper | an? (?=hour|day|week|month|year))"
     rf"(?:\d[\d.]{{0,8}}(?:[, ]000){{0,3}} ?(?:{POWER}|m\^?2)?(?<! )|[a-zμ]{{1,12}}(?:\^?[23])?)"
@@ -37,7 +58,7 @@ PER = (
 
 _POWER = re.compile(rf"(?<![a-z])({'|'.join(_POWERS)})s?(?![a-z])|10\^([-+]?\d\d?)")
 _MEASURE = re.compile(
-    "|".join(rf"((?:(?<![a-z])|(?![a-z]))(?:{each})(?:(?<![a-z])|(?![a-z])))" for each in _MEASURES)
+    "|".join(rf"((?:(?<![a-z])|(?![a-z]))(?:{each})(?:(?<![a-z])|(?![a-z])))" for each in _MEASURES.values())
 )
 _PER = re.compile(rf"(?! ?per cent\b){PER}")
 _PERIOD = re.compile(r"\b(?:hour|day|week|month|year)")
@@ -57,7 +78,7 @@ class Unit(Struct, frozen=True):
 
     def conflicts_with(self, other: "Unit") -> bool:
         """Whether the two say different things, powers of ten aside."""
-        if (self.base or other.base or 100) != 100 and {self.measure, other.measure} == {PERCENT, None}:
+        if {self.measure, other.measure} == {"percent", None} and (self.base or other.base or 100) != 100:
             return True
         pairs = ((self.measure, other.measure), (self.period, other.period), (self.base, other.base))
         return any(ours and theirs and ours != theirs for ours, theirs in pairs)
@@ -73,7 +94,7 @@ def read_unit(text: str) -> Unit:
     count = int(re.sub(r"\D", "", base[0])[:20]) if base else 1
     return Unit(
         power=_power(text),
-        measure=_MEASURES[measure.lastindex - 1] if measure and measure.lastindex else None,
+        measure=list(_MEASURES)[measure.lastindex - 1] if measure and measure.lastindex else None,
         period=period[0] if period else None,
         base=count * 10 ** abs(_power(per)) if base or _power(per) else None,
     )

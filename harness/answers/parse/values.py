@@ -4,7 +4,6 @@ import re
 
 from harness.answers.parse.forms import REACH, Form
 from harness.answers.parse.reply import Reply
-from harness.answers.parse.units import PERCENT
 
 # These match what comes before an interval...
 _TOUCHING = re.compile(r"Nw{0,4}[,(:-]{0,2}\Z")
@@ -63,7 +62,7 @@ def _is_set_apart(at: int, form: Form, reply: Reply) -> bool:
 def _is_marked_alike(at: int, form: Form, reply: Reply) -> bool:
     """False for the 40 of "40 countries" where the bounds are percentages or sums of money."""
     unit = reply.amounts[form.upper].unit
-    needs_mark = (unit.measure == PERCENT or unit.is_money) and reply.shape[at + 1] == "w"
+    needs_mark = (unit.measure == "percent" or unit.is_money) and reply.shape[at + 1] == "w"
     return not needs_mark or reply.amounts[at].unit.measure is not None
 
 
