@@ -16,6 +16,7 @@ class Backlog:
         self._ledger = ledger
         self._tracks = tracks
         self._retries: list[tuple[float, int, Job]] = []
+        self._last_tries: list[tuple[float, int, Job]] = []
         self._overdue: deque[int] = deque()  # slots passed over while their model was down
 
     def take(self, now: float) -> Job | None:
@@ -46,9 +47,9 @@ class Backlog:
             times.append(self._retries[0][0])
         return min(times, default=None)
 
-    def retry(self, job: Job, due: float) -> None:
+    def retry(self, job: Job, due: float, *, after_the_rest: bool = False) -> None:
         job.track.retries += 1
-        heapq.heappush(self._retries, (due, job.slot, job))
+        heapq.heappush(self._last_tries if after_the_rest else self._retries, (due, job.slot, job))
 
     def all_down(self) -> bool:
         return all(track.stopped or track.model.outage.since is not None for track in self._tracks.values())
@@ -95,6 +96,8 @@ class Backlog:
             if track.model.outage.since is None or track.model is probed:
                 return self._job(slot)
             track.model.held_slots.append(slot)
+        while self._last_tries:
+            heapq.heappush(self._retries, self._last_tries.pop())
         return None
 
     def _job(self, slot: int) -> Job:

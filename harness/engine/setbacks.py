@@ -122,10 +122,16 @@ class Setbacks:
                 self._wait_out(job, failure, now)
         if failure.usage or (outage.since is None and verdict != "unreachable"):
             job.attempts += 1
-        if job.attempts >= self._provider.attempts:
+        tries_left = self._provider.attempts - job.attempts
+        if tries_left <= 0:
             self._give_up(job, failure.message)
-        else:
-            self._backlog.retry(job, now + _backoff(job.attempts) if outage.since is None else now)
+        elif outage.since is not None:
+            self._backlog.retry(job, now)
+        else:  # a server that is merely strained is likely to have recovered by the end of the run
+            strained = (failure.status or 0) >= 500 and job.track.replies > 0
+            self._backlog.retry(
+                job, now + _backoff(job.attempts), after_the_rest=strained and tries_left == 1
+            )
 
     def _wait_out(self, job: Job, failure: Failure, now: float) -> None:
         model, ledger, provider = job.track.model, self._ledger, self._provider

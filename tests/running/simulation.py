@@ -70,6 +70,7 @@ def until(seconds, before, after):
 class Vendor:
     refuses: object
     latency_s: float = 0.5
+    refusal: tuple = ("slow_down", "429", 429)
     retry_after_s: float | None = 1.0
     travel_s: float = 0.02  # each way; it varies, so calls arrive out of order
     closes_s: float = 4000.0
@@ -86,7 +87,7 @@ class Vendor:
         self.refused += refused
         self.accepted += not refused
         self.seconds = self._elapsed()
-        return Failure("slow_down", "429", 429, self.retry_after_s) if refused else _REPLY, None
+        return Failure(*self.refusal, self.retry_after_s) if refused else _REPLY, None
 
     def _elapsed(self):
         return asyncio.get_running_loop().time() - _Clock.now

@@ -1,4 +1,4 @@
-"""Vendors that announce no limit. Times are on the simulated clock, so no result depends on the machine."""
+"""Vendors that refuse calls and announce no limit. Times are on the simulated clock, so no result depends on the machine."""
 
 from itertools import count
 
@@ -14,8 +14,8 @@ def every_other():
     return lambda now: next(calls) % 2 == 0
 
 
-def finish(desk, calls, make_rule, **settings):
-    desk.write(calls)
+def finish(desk, calls, make_rule, provider="", **settings):
+    desk.write(calls, provider=provider)
     vendors = [Vendor(make_rule(), **settings) for _ in SEEDS]
     for seed, vendor in zip(SEEDS, vendors, strict=True):
         assert (simulate(desk, vendor, seed), vendor.accepted) == ([], calls)
@@ -71,3 +71,11 @@ def test_a_limit_is_still_used_among_refusals_by_chance(desk):
 
 def test_no_call_is_given_up_for_throttling_that_all_share(desk):
     finish(desk, 40, lambda: token_bucket(1 / 30))
+
+
+@pytest.mark.parametrize("refusal", [("unavailable", "overloaded", 529), ("retry", "internal error", 500)])
+def test_a_spell_of_server_errors_on_most_calls_leaves_none_unanswered(desk, refusal):
+    def make_rule():
+        return until(5, chance(0), until(45, chance(0.7), chance(0)))
+
+    finish(desk, 1500, make_rule, "concurrency = 8", refusal=refusal, retry_after_s=None)
