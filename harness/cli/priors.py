@@ -38,12 +38,13 @@ def priors(
     answers = load_answers(source, table_options(columns, arm_columns, where, questions))
     refuse_overwriting([out], [source, questions], answers)
     result = fit_priors(answers, method=method, level=level, pool=pool, arm=arm)
-    code = result.code(language or _BY_SUFFIX.get(out.suffix.lower() if out else "", "json")).encode()
+    language = language or _BY_SUFFIX.get(out.suffix.lower() if out else "", "json")
+    code = result.code(language).encode()
     show_priors(result, console(stderr=True))
     if result.fitted.is_empty():
         raise InputError(f"{source}: no question could be given a prior, for the reasons above.")
     if out:
         write_file(out, code)
-        typer.echo(printable(f"Wrote {out}"), err=True)
+        typer.echo(printable(f"Wrote {out}, in the {language} format"), err=True)
     else:
         typer.echo(code, nl=False)

@@ -37,16 +37,15 @@ def refuse_misplaced(table: Table, short_rows: list[int]) -> None:
     """Refuse a cell in the rows of these numbers that is unlike all that full rows hold in its column."""
     short = table.rows.is_in(short_rows)
     full, rows = table.filter(~short), table.filter(short)
-    for name in table.names:
-        if usual := set(_looks(full.text(name).drop_nulls().head(_SAMPLED_ROWS)).drop_nulls()):
-            # Text among numbers may be an id. Where it cannot be, it is refused as no number.
-            usual |= {"text"} if "number" in usual else set()
-            rows.refuse_cells(
-                name,
-                ~_looks(rows.text(name)).is_in(usual),
-                "is unlike the rest of that column, and its row has fewer cells than the header. "
-                f"{_FILL} {_QUOTE}",
-            )
+    for name in () if short.all() else table.names:
+        usual = set(_looks(full.text(name).drop_nulls().head(_SAMPLED_ROWS)).drop_nulls())
+        # Text among numbers may be an id. Where it cannot be, it is refused as no number.
+        usual |= {"text"} if "number" in usual or not usual else set()
+        rows.refuse_cells(
+            name,
+            ~_looks(rows.text(name)).is_in(usual),
+            f"is unlike the rest of that column, and its row has fewer cells than the header. {_FILL} {_QUOTE}",
+        )
 
 
 def _looks(cells: pl.Series) -> pl.Series:

@@ -185,6 +185,11 @@ def test_a_short_row_that_may_mean_something_else_is_refused(saved, rest, messag
         read_table(saved(KNOWN + rest), expect=["question"])
 
 
+def test_a_short_rows_number_is_not_taken_for_a_column_that_others_leave_blank(saved):
+    with pytest.raises(InputError, match="row 3: '42' in 'min' is unlike"):
+        read_table(saved("question,unit,min,truth\nHow high?,m,,7\nHow long?,m,42\n"), expect=["question"])
+
+
 @pytest.mark.parametrize(
     ("text", "row"),
     [

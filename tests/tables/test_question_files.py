@@ -118,4 +118,4 @@ def test_headers_written_out_in_full_are_read():
 
 def test_a_truth_typed_under_unit_never_reaches_a_prompt(saved):
     with pytest.raises(InputError, match="row 3: '42' in 'unit' is a number"):
-        read_questions(saved("question,unit,truth\nHow tall?,,5\nHow many?,42\n"))
+        read_questions(saved("question,unit,truth\nHow tall?,,5\nHow many?,42,\n"))
