@@ -1,3 +1,6 @@
+import signal
+import sys
+
 import pytest
 
 import harness
@@ -65,6 +68,24 @@ def test_failed_expired_and_missing_lines_are_asked_again(desk, vendors, vendor)
 def test_a_create_call_that_breaks_is_reconciled_and_not_repeated(desk, vendors, vendor):
     vendors.switches.drop_after_create = 1
     write(desk, vendor)
+    assert desk.run().finished
+    assert (vendors.stats()["batches"], vendors.stats()["duplicates"]) == (1, 0)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGINT cannot be sent to a process there")
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_during_a_create_call_pays_for_one_batch(desk, vendors, presses):
+    vendors.switches.hold_create_reply = True
+    write(desk, "anthropic")
+    process = desk.start()
+    wait_until(lambda: vendors.stats()["batches"])
+    process.send_signal(signal.SIGINT)
+    wait_until(lambda: "Ctrl-C again" in desk.printed())
+    if presses == 2:
+        process.send_signal(signal.SIGINT)
+        process.wait(60)
+    vendors.switches.hold_create_reply = False
+    assert (process.wait(60), len(desk.events("batch_id"))) == (130, 2 - presses)
     assert desk.run().finished
     assert (vendors.stats()["batches"], vendors.stats()["duplicates"]) == (1, 0)
 

@@ -107,6 +107,23 @@ def test_concurrency_adapts_to_256_descriptors(bench):
     assert bench.server.counts()["most_open"] >= 100
 
 
+def test_descriptors_that_the_calling_program_holds_are_named_as_the_cause(bench):
+    bench.server.behave(latency=0.5)
+    bench.write(150, provider="concurrency = 150")
+    program = (
+        "import harness, os; held = [os.dup(1) for _ in range(150)];"
+        "assert harness.run('spec.toml', progress=False).finished"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
+        check=True,
+    )
+    (message,) = {event["failure"]["message"] for event in bench.events("failure")}
+    assert "out of file descriptors" in message
+    bench.assert_answered_once(150)
+
+
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.soak)])
 def test_kills_against_a_misbehaving_server_cost_only_the_calls_in_flight(bench, kills):
     faults = dict.fromkeys(["throttle", "500", "garbage", "reset"], 0.02) | {"stall": 0.004, "trickle": 0.004}

@@ -41,6 +41,7 @@ class Switches:
 
     pause: bool = False  # Anthropic pauses once when it searches; Gemini always
     hold_batches: bool = False
+    hold_create_reply: bool = False
     fail_lines: int = 0
     expire_lines: int = 0
     omit_lines: int = 0

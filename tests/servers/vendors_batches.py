@@ -1,5 +1,6 @@
 """The three batch APIs of the simulated vendors."""
 
+import asyncio
 import json
 import re
 import time
@@ -47,7 +48,7 @@ class Batches:
             ("GET", f"{gemini}/batches/{{id}}", "gemini", self.poll_gemini),
         ]
 
-    def _create(self, request, api, label, requests, view):
+    async def _create(self, request, api, label, requests, view):
         if self.server.switches.take("throttle_create"):
             raise web.HTTPTooManyRequests(headers={"retry-after": "0.01"})
         ids = [line_id for line_id, _ in requests]
@@ -58,6 +59,8 @@ class Batches:
         self.made[batch.id] = batch
         if self.server.switches.take("drop_after_create"):
             request.transport.abort()
+        while self.server.switches.hold_create_reply:
+            await asyncio.sleep(0.01)
         return web.json_response(view(batch, over=False))
 
     def _line(self, request, api, line_id, body):
@@ -109,7 +112,9 @@ class Batches:
         if len({line["body"]["model"] for line in lines}) > 1 or order["completion_window"] != "24h":
             raise Rejected("A batch has one model and a window of 24h.")
         requests = [(line["custom_id"], line["body"]) for line in lines]
-        return self._create(request, api, order.get("metadata", {}).get("label"), requests, self._openai)
+        return await self._create(
+            request, api, order.get("metadata", {}).get("label"), requests, self._openai
+        )
 
     async def list_openai(self, request):
         batches, more = self._page(("responses", "chat"), request.query.get("after"))
@@ -135,7 +140,7 @@ class Batches:
 
     async def create_anthropic(self, request):
         requests = [(line["custom_id"], line["params"]) for line in (await request.json())["requests"]]
-        return self._create(request, "messages", None, requests, _anthropic)
+        return await self._create(request, "messages", None, requests, _anthropic)
 
     async def list_anthropic(self, request):
         batches, more = self._page(("messages",), request.query.get("after_id"))
@@ -158,7 +163,7 @@ class Batches:
         order = (await request.json())["batch"]
         lines = order["inputConfig"]["requests"]["requests"]
         requests = [(line["metadata"]["custom_id"], line["request"]) for line in lines]
-        return self._create(request, "gemini", order["displayName"], requests, _gemini)
+        return await self._create(request, "gemini", order["displayName"], requests, _gemini)
 
     async def list_gemini(self, request):
         batches, more = self._page(("gemini",), request.query.get("pageToken"))
