@@ -248,8 +248,14 @@ def test_a_server_that_vanishes_and_returns_is_waited_for(bench):
 
 
 def test_progress_shows_the_oldest_open_call(bench):
-    bench.server.behave(latency=1)
+    bench.server.behave(chances={"stall": 1})
     bench.write(1)
-    seen = []
-    bench.run(progress=lambda _: seen.extend(harness.status(bench.spec).lanes))
-    assert max(lane.oldest_call_s or 0 for lane in seen) > 0.3
+    started = time.monotonic()
+    bench.start()
+    wait_until(bench.requests)
+
+    def oldest_s():
+        return max((lane.oldest_call_s or 0 for lane in harness.status(bench.spec).lanes), default=0)
+
+    wait_until(lambda: oldest_s() > 0.3)
+    assert oldest_s() < time.monotonic() - started

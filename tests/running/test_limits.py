@@ -86,16 +86,15 @@ def test_a_wait_beyond_patience_stops_the_provider(bench):
     assert "asked to wait 24.0 h" in bench.run().problems[0]
 
 
-@pytest.mark.parametrize(("setting", "least"), [("concurrency = 600", 600), ("", 200)])
-def test_concurrency_opens_when_stated_and_grows_when_not(bench, setting, least):
-    bench.server.behave(latency=1.5 if setting else 0.4)
-    bench.write(600, provider=setting)
+def test_a_stated_concurrency_opens_before_any_reply(bench):
+    bench.server.behave(gather=600)
+    bench.write(700, provider="concurrency = 600\ntimeout_s = 30")
     bench.run()
-    assert bench.server.counts()["most_open"] >= least
+    assert (bench.server.counts()["most_open"], bench.requests()) == (600, 700)
 
 
 def test_the_budget_holds_with_a_thousand_in_flight_and_across_resumes(bench):
-    bench.server.behave(latency=2, output_tokens=100, record=False)
+    bench.server.behave(gather=1050, output_tokens=100, record=False)
     priced = {
         "models": f"{ONE_MODEL}\nmax_output_tokens = 100",
         "provider": "concurrency = 1500\nprice = { input = 0, output = 100 }",

@@ -38,6 +38,11 @@ def test_a_limit_is_found_and_kept_to(desk, make_rule, calls, ideal_s):
         assert vendor.refused < calls / 2
 
 
+def test_concurrency_grows_where_nothing_is_refused(desk):
+    for vendor in finish(desk, 1000, lambda: chance(0), latency_s=10):
+        assert vendor.seconds < 60  # 32 at a time would take 320
+
+
 def test_a_limit_that_is_lifted_is_left_behind(desk):
     for vendor in finish(desk, 1000, lambda: until(30, token_bucket(1), chance(0))):
         assert vendor.seconds < 150

@@ -30,6 +30,7 @@ class Behaviour(msgspec.Struct, forbid_unknown_fields=True):
     window: bool = False  # enforce rpm over a sliding second instead
     fixed_s: float = 0  # enforce rpm over fixed windows this long instead
     max_open: int = 0  # throttle a call that finds this many open
+    gather: int = 0  # hold the first replies until this many calls are open
     queue: bool = False  # answer one call at a time, each taking `latency`
     announce: bool = True  # send rate-limit headers
     retry_after: str | None = "1"
@@ -81,6 +82,7 @@ class _Vendor:
         self.calls = []  # [time, model, messages, fault or "ok", authorization]
         self.first = self.last = None
         self.free_at = 0.0
+        self.gathered = []
         self.behave(behaviour)
 
     def behave(self, behaviour):
@@ -154,6 +156,10 @@ class _Vendor:
             return self.misbehave(transport, fault, reply, authorization)
         self.counts["open"] += 1
         self.counts["most_open"] = max(self.counts["most_open"], self.counts["open"])
+        if self.counts["most_open"] < behaviour.gather:
+            return self.gathered.append((transport, reply))
+        while self.gathered:
+            self.deliver(*self.gathered.pop())
         if behaviour.queue:
             self.free_at = max(self.free_at, self.loop.time()) + behaviour.latency
             return self.loop.call_at(self.free_at, self.deliver, transport, reply)
