@@ -25,6 +25,14 @@ CASES = {  # the server's behaviour, the spec's settings, the least share of the
         85,
         5,
     ),
+    "6,000 a minute, no headers, instant replies": (REQUESTS | {"announce": False, "latency": 0}, "", 85, 5),
+    "6,000 a minute, no headers, uneven replies": (REQUESTS | {"announce": False, "sigma": 0.5}, "", 85, 5),
+    "6,000 a minute, no headers, and 1% refused by chance": (
+        REQUESTS | {"announce": False, "chances": {"throttle": 0.01}},
+        "",
+        None,
+        None,
+    ),
     "Token limit, learned from headers": (TOKENS, "", 85, 5),
     "Token limit, no headers": (TOKENS | {"announce": False}, "", 85, 5),
 }
@@ -32,10 +40,11 @@ CASES = {  # the server's behaviour, the spec's settings, the least share of the
 
 def main(latency: float = 0.5) -> None:
     for name, (behaviour, settings, least, most) in CASES.items():
-        with ChatServer(latency=latency, record=False, **behaviour) as server:
+        behaviour = {"latency": latency} | behaviour
+        with ChatServer(record=False, **behaviour) as server:
             run_once(server.url, SECONDS * 100, settings)
             counts = server.counts()
-        minutes = (counts["last"] - latency - counts["first"]) / 60
+        minutes = (counts["last"] - behaviour["latency"] - counts["first"]) / 60
         used = counts["ok"] / behaviour["rpm"] if "rpm" in behaviour else counts["tokens"] / behaviour["tpm"]
         show(f"{name}: share of the limit", 100 * used / minutes, "%", least=least)
         show("  calls throttled", 100 * counts["throttle"] / counts["requests"], "%", most=most)

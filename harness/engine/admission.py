@@ -14,6 +14,7 @@ from providers.types import Failure, Limits, Reply
 
 _OPENING_WINDOW = 32
 _GROWTH_PER_SUCCESS = 3
+_FULL_GROWTH_FROM_S = 0.2  # against a quicker server, the window would outrun the first word of a limit
 
 
 class LaneStop(Exception):
@@ -28,7 +29,7 @@ class Admission:
         self.open: dict[Job, float] = {}  # when each was sent, oldest first
         self._provider = provider
         self._ceiling = ceiling
-        self._window = ceiling if provider.concurrency else min(_OPENING_WINDOW, ceiling)
+        self._window: float = ceiling if provider.concurrency else min(_OPENING_WINDOW, ceiling)
         self._gate = Gate(provider.limits)
         self._budget = budget
         self._held_by: str | None = None
@@ -122,4 +123,5 @@ class Admission:
         if latency_s > in_good_time_s:
             self._window = max(self._window - 1, 1)
         elif answered and latency_s * self._window / job.open_beside < in_good_time_s:
-            self._window = min(self._window + _GROWTH_PER_SUCCESS, self._ceiling)
+            growth = _GROWTH_PER_SUCCESS * min(latency_s / _FULL_GROWTH_FROM_S, 1)
+            self._window = min(self._window + growth, self._ceiling)
