@@ -8,7 +8,8 @@ _CREEP_S = 15.0
 _GUESS_DOUBLES_S = 6.0
 _GUESS_HELD_S = 2.0
 _HELD_S = 5.0
-_MAX_SURPRISES = 3
+_SURPRISES = 3
+_SURPRISES_AFTER_TRIAL = 10
 _MAX_ROUNDS = 30
 
 
@@ -24,12 +25,12 @@ class Pace:
         self._guessed = True
         self._creep_s = _CREEP_S
         self._rounds = 0
-        self._surprises = 0
+        self._surprises_left = _SURPRISES_AFTER_TRIAL if proven else _SURPRISES
 
     @property
     def in_doubt(self) -> bool:
         """Whether refusals come by chance, or the pace has gone untested for so long that they might."""
-        return self._surprises >= _MAX_SURPRISES or self._rounds >= _MAX_ROUNDS
+        return self._surprises_left <= 0 or self._rounds >= _MAX_ROUNDS
 
     def at(self, now: float) -> Bucket:
         held_s = now - self.since
@@ -46,7 +47,7 @@ class Pace:
         kept, measured = self.bucket.per_second, accepted / span_s
         self._rounds += 1
         if kept < self._proven:  # a steady limit would not have refused, so slowing down is no cure
-            self._surprises += 1
+            self._surprises_left -= 1
             return
         self._proven = max(self._proven, max(accepted - 1, 0.5) / span_s)  # a count may be one too lucky
         if refused_at - self.since > (_GUESS_HELD_S if self._guessed else _HELD_S):

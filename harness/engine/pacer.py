@@ -98,17 +98,18 @@ class Pacer:
                 self._pace, self._trial_accepted = None, max(pace.bucket.per_second * _TRIAL_S, 1)
                 self._trial_calls = round(2 * self._trial_accepted) + _LAST_CALLS
             return
-        on_trial = (
+        filled = (
             0 < self._trial_calls <= accepted + refused
         )  # a burst that the lane cannot fill binds nothing
-        if on_trial:
+        if filled:
             limited = accepted < min(refused, _TRIAL_GROWTH * self._trial_accepted)
         else:
             limited = sum(number > self.sent - _LAST_CALLS for number in self._throttled) >= _DENSE
-        self._trial_calls = 2 * self._trial_calls if on_trial and not limited else 0
-        self._trial_accepted = accepted
         if limited:
             # A first guess: what was accepted in as long a time as the vendor then made us wait.
             window = max(now - paused_at, 1.0)
-            recent = max(sum(at > paused_at - window for at in self._sent_at) - refused, 1)
-            self._pace = Pace(recent / window, proven=(recent - 1) / window if on_trial else 0.0)
+            recent = sum(at > paused_at - window for at in self._sent_at) - refused
+            calls = accepted if self._trial_calls else max(recent, 1)
+            self._pace = Pace(calls / window, proven=(calls - 1) / window if self._trial_calls else 0.0)
+        self._trial_calls = 2 * self._trial_calls if filled and not limited else 0
+        self._trial_accepted = accepted
