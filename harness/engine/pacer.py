@@ -98,18 +98,21 @@ class Pacer:
                 self._pace, self._trial_accepted = None, max(pace.bucket.per_second * _TRIAL_S, 1)
                 self._trial_calls = round(2 * self._trial_accepted) + _LAST_CALLS
             return
-        filled = (
-            0 < self._trial_calls <= accepted + refused
-        )  # a burst that the lane cannot fill binds nothing
+        # A burst that the lane cannot fill holds nothing back, and so ends the trial.
+        filled = 0 < self._trial_calls <= accepted + refused
         if filled:
             limited = accepted < min(refused, _TRIAL_GROWTH * self._trial_accepted)
         else:
             limited = sum(number > self.sent - _LAST_CALLS for number in self._throttled) >= _DENSE
         if limited:
-            # A first guess: what was accepted in as long a time as the vendor then made us wait.
-            window = max(now - paused_at, 1.0)
-            recent = sum(at > paused_at - window for at in self._sent_at) - refused
-            calls = accepted if self._trial_calls else max(recent, 1)
-            self._pace = Pace(calls / window, proven=(calls - 1) / window if self._trial_calls else 0.0)
+            self._pace = self._first_pace(accepted, refused, paused_at, now)
         self._trial_calls = 2 * self._trial_calls if filled and not limited else 0
         self._trial_accepted = accepted
+
+    def _first_pace(self, accepted: int, refused: int, paused_at: float, now: float) -> Pace:
+        """What was accepted in as long a time as the vendor then made us wait."""
+        window = max(now - paused_at, 1.0)
+        if self._trial_calls:
+            return Pace(accepted / window, proven=(accepted - 1) / window)
+        recent = sum(at > paused_at - window for at in self._sent_at) - refused
+        return Pace(max(recent, 1) / window, proven=0.0)

@@ -1,4 +1,4 @@
-"""Vendors that refuse calls and announce no limit. Times are on the simulated clock, so no result depends on the machine."""
+"""Vendors that refuse calls and announce no limit. The clock is simulated, so no result depends on the machine."""
 
 from itertools import count
 
