@@ -1,7 +1,6 @@
 """A run's log as the answers table."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +25,7 @@ _FROM_EVENTS = (
     *("text", "served_model", "sources", "input_tokens", "output_tokens", "reasoning_tokens", "searches"),
 )
 _EVENT_SCHEMA = {"slot": pl.Int64} | {name: ANSWER_SCHEMA[name] for name in _FROM_EVENTS}
+_WIDTH = len(_EVENT_SCHEMA)
 _FROM_ARMS = ("arm", "model", "effort", "web_search", "variant", "model_family", "model_size", "thinking")
 
 
@@ -40,10 +40,7 @@ def read_run(run: Path) -> Answers:
 
 def answers_of(folder: RunFolder, design: Design, plan: Plan) -> Answers:
     attempts = _Attempts(folder, plan)
-    rows, frames = iter(attempts), [pl.DataFrame(schema=_EVENT_SCHEMA)]
-    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-        columns = zip(_EVENT_SCHEMA.items(), zip(*chunk, strict=True), strict=True)
-        frames.append(pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns]))
+    frames = list(map(_frame, attempts))
     plan.release_keys()
     return Answers(
         _with_arms_and_questions(_one_per_slot(pl.concat(frames, rechunk=True)), plan),
@@ -57,8 +54,13 @@ def answers_of(folder: RunFolder, design: Design, plan: Plan) -> Answers:
     )
 
 
+def _frame(cells: list[object]) -> pl.DataFrame:
+    columns = enumerate(_EVENT_SCHEMA.items())
+    return pl.DataFrame([pl.Series(name, cells[at::_WIDTH], dtype) for at, (name, dtype) in columns])
+
+
 class _Attempts:
-    """The log's attempts that the plan uses, as rows; and totals over them all."""
+    """The log's attempts that the plan uses, as runs of rows laid end to end; and totals over them all."""
 
     def __init__(self, folder: RunFolder, plan: Plan) -> None:
         self.reader = LogReader(folder.log)
@@ -67,8 +69,8 @@ class _Attempts:
         self._plan = plan
         self._addresses: dict[str, str] = {}
 
-    def __iter__(self) -> Iterator[tuple[object, ...]]:
-        said: tuple[object, ...]
+    def __iter__(self) -> Iterator[list[object]]:
+        cells: list[object] = []
         plan, cost_of = self._plan, Costs(self._plan)
         for event in self.reader:
             if not isinstance(event, (Answered, Failed)):
@@ -78,15 +80,19 @@ class _Attempts:
             if slot is None:
                 self.unused += isinstance(event, Answered)
                 continue
+            cells += slot, event.call.repeat, cost, event.latency_s
             if isinstance(event, Answered):
-                reply, self._addresses[event.provider] = event.reply, event.address
-                outcome, usage = judge(event, plan.scale(slot)), reply.usage
-                said = without_thinking(reply.text), reply.served_model, " ".join(reply.sources) or None
+                reply, usage, self._addresses[event.provider] = event.reply, event.reply.usage, event.address
+                cells += judge(event, plan.scale(slot))
+                cells += without_thinking(reply.text), reply.served_model, " ".join(reply.sources) or None
             else:
-                outcome, usage = ("failed", event.failure.message, None, None, None), event.failure.usage
-                said = None, None, None
-            counts = (usage.input, usage.output, usage.reasoning, usage.searches) if usage else (None,) * 4
-            yield slot, event.call.repeat, cost, event.latency_s, *outcome, *said, *counts
+                usage = event.failure.usage
+                cells += "failed", event.failure.message, *(None,) * 6
+            cells += (usage.input, usage.output, usage.reasoning, usage.searches) if usage else (None,) * 4
+            if len(cells) >= _ROWS_AT_ONCE * _WIDTH:
+                yield cells
+                cells = []
+        yield cells
 
     def address_notes(self) -> Iterator[str]:
         for name, provider in self._plan.study.providers.items():

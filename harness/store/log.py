@@ -13,6 +13,7 @@ from harness.errors import InputError
 from harness.store.events import FORMAT, Event
 
 _BLOCK = 1 << 20
+_CACHED_BYTES = 1 << 16
 
 
 class Mark(msgspec.Struct):
@@ -48,21 +49,29 @@ class LogReader:
     def __iter__(self) -> Iterator[Event]:
         if not self.path.exists():
             return
-        decode, mark = msgspec.json.Decoder(Event).decode, self.mark
-        with self.path.open("rb", buffering=_BLOCK) as file:
-            file.seek(mark.offset)
-            for line in file:
-                number = mark.lines + 1
-                mark.offset += len(line)
-                mark.crc = zlib.crc32(line, mark.crc)
-                mark.lines += line.endswith(b"\n")
+        decode = msgspec.json.Decoder(Event).decode
+        for first, lines in self._blocks():
+            for number, line in enumerate(lines, first):
                 try:
                     event = decode(line)
                 except (ValueError, RecursionError):
                     self._pass_over(line, number)
                     continue
-                self._check_version(event.v, number)
+                if event.v != FORMAT:
+                    self._check_version(event.v, number)
                 yield event
+
+    def _blocks(self) -> Iterator[tuple[int, list[bytes]]]:
+        """Runs of lines with the number of the first. Moving the mark by the line would cost as much as decoding."""
+        mark = self.mark
+        with self.path.open("rb", buffering=_BLOCK) as file:
+            file.seek(mark.offset)
+            while lines := file.readlines(_CACHED_BYTES):
+                yield mark.lines + 1, lines
+                block = b"".join(lines)
+                mark.offset += len(block)
+                mark.crc = zlib.crc32(block, mark.crc)
+                mark.lines += len(lines) - (not block.endswith(b"\n"))
 
     def _pass_over(self, line: bytes, number: int) -> None:
         try:
