@@ -101,7 +101,7 @@ class Admission:
     def waiting(self, now: float) -> str | None:
         """Why the lane is not sending, in a user's words."""
         if (pause := self.pacer.paused_until - now) > 0:
-            return f"{duration(pause)} after being throttled"
+            return f"{duration(max(pause, 1))} after being throttled"
         return self._held_by
 
     async def changed(self, timeout_s: float | None = None) -> None:
