@@ -62,7 +62,7 @@ class LogReader:
                 yield event
 
     def _blocks(self) -> Iterator[tuple[int, list[bytes]]]:
-        """Runs of lines with the number of the first. Moving the mark by the line would cost as much as decoding."""
+        """Runs of lines with the number of the first. The mark moves once for each run, which is quicker."""
         mark = self.mark
         with self.path.open("rb", buffering=_BLOCK) as file:
             file.seek(mark.offset)

@@ -3,7 +3,7 @@
     thinking, markup   remove what is not the answer's words and numbers
     tokens             turns those into a shape, by `vocabulary` and `amounts` (`numerals`, `units`)
     forms              finds lists and intervals in the shape
-    candidates         gives each its value (`values`), and its standing and level (`reply`)
+    candidates         gives each its value (`values`), its standing (`reply`) and its level (`levels`)
     choice             takes the best, if nothing rivals it
 
 `plain` reads the commonest replies in one step.

@@ -68,7 +68,7 @@ def _fault(numbers: list[Decimal], value: int, form: Form, reply: Reply) -> Reas
             return Reason.MAGNITUDE
     if not reply.question.scale.holds(float(centre)):
         return Reason.SUPPORT
-    return None if reply.is_95(form.span) else Reason.LEVEL
+    return None if reply.levels.is_95(form.span) else Reason.LEVEL
 
 
 def _is_coincidence(candidate: Candidate, reply: Reply) -> bool:

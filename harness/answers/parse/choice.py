@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 
 from harness.answers.parse.amounts import EXACT, asked, in_asked_unit
 from harness.answers.parse.candidates import Candidate, find_candidates
@@ -13,6 +14,7 @@ from harness.answers.parse.types import Reading, Reason, Scale
 from harness.answers.parse.vocabulary import CONTEXT, GROUPS, INFERS, NEUTRAL
 
 MOST_NUMBERS = 10_000  # runs of digits; a reply with more is a model stuck in a loop
+_DIGITS = re.compile(r"\d+")
 
 # What comes before a guess in a reply that also refuses or asks: nothing, or "I cannot..., but".
 _GUESSES_ANYWAY = re.compile(r"\A\nr?\Z|[RA][^.\n]*B[wr]{0,6}\Z")
@@ -22,7 +24,7 @@ _OUTRIGHT = re.compile(r"\n[^wQ.\n]*+[.\n]*+")  # a first sentence that is about
 def read_answer(text: str, scale: Scale) -> Reading:
     """Reads a reply that is free of thinking by the full grammar."""
     question, text = asked(scale), plain_text(text)
-    if len(text) > MOST_NUMBERS and len(re.findall(r"\d+", text)) > MOST_NUMBERS:
+    if len(text) > MOST_NUMBERS and any(islice(_DIGITS.finditer(text), MOST_NUMBERS, None)):
         return Reason.TOO_MANY.reading()
     reply = Reply(tokenize(text, question), question)
     candidates = find_candidates(reply)
@@ -132,10 +134,14 @@ def _is_one_case(candidate: Candidate, reply: Reply) -> bool:
 
 def _contradicts(other: Candidate, best: Candidate) -> bool:
     """The same answer rounded, reordered, in another unit or at another level is no contradiction."""
-    if other.fault == Reason.ORDER:
-        return not _agree(sorted(other.numbers), sorted(best.numbers))
-    compared = 1 if other.fault == Reason.LEVEL else 3
-    return other.fault != Reason.UNIT and not _agree(other.numbers[:compared], best.numbers[:compared])
+    match other.fault:
+        case Reason.UNIT:
+            return False
+        case Reason.LEVEL:
+            return not _agree(other.numbers[:1], best.numbers[:1])
+        case Reason.ORDER:
+            return not _agree(sorted(other.numbers), sorted(best.numbers))
+    return not _agree(other.numbers, best.numbers)
 
 
 def _overrules(at: int, best: Candidate, reply: Reply) -> bool:

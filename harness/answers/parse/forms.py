@@ -115,5 +115,7 @@ def _ranges(shape: str, texts: list[str]) -> Iterator[Form]:
     for match in _RANGE.finditer(shape):
         is_field = ":" in (match["loose"] or "") and shape[match.start() - 1] in "\n,("
         kind: Kind = "interval" if match["cue"] or match["cue_after"] or is_field else "range"
-        lower, upper = (None, "margin") if match["margin"] else (match.start("lower"), "upper")
-        yield Form(kind, *match.span(), lower, match.start(upper))
+        if match["margin"]:
+            yield Form(kind, *match.span(), None, match.start("margin"))
+        else:
+            yield Form(kind, *match.span(), match.start("lower"), match.start("upper"))

@@ -1,16 +1,16 @@
 """A tokenized reply, and what the words around a place in it say."""
 
 import re
-from bisect import bisect
 from decimal import Decimal
 from enum import IntEnum
 
 from harness.answers.parse.amounts import EXACT, Asked, in_asked_unit
 from harness.answers.parse.forms import REACH, VALUE, Form, find_forms, number_of
+from harness.answers.parse.levels import Levels
 from harness.answers.parse.tokens import Tokens
 from harness.answers.parse.types import Reason
 from harness.answers.parse.units import read_unit
-from harness.answers.parse.vocabulary import RETRACTS, SPREAD, names_95
+from harness.answers.parse.vocabulary import RETRACTS
 
 # These match what comes before a place...
 _OPENS_LINE = re.compile(r"\n[VFMCSLU:=(),]*\Z")
@@ -20,9 +20,6 @@ _REFUSED = re.compile(r"(?:[RA][^BMF,.?\n]*(?::\n)?|A[^.?\n]*\?\n)\(?\Z")
 # ...and these what comes after it.
 _CLOSES_LINE = re.compile(r"w{0,3}[)S]*(?:[\n.(-]|,[VC])")
 _ENDS_IN_QUESTION = re.compile(rf"[^.\n]{{0,{REACH}}}\?")
-
-# A label, after the shape that leads up to it.
-_OF_AN_INTERVAL = re.compile(r"ci|cr[ie]|interval|confidence|level|range|bounds|cover|alpha|α|±|N\(.*tile")
 
 
 class Standing(IntEnum):
@@ -47,9 +44,7 @@ class Reply:
         self.named = self.free.intersection(map(number_of, VALUE.finditer(self.shape)))
         clauses = (word.start() for word in re.finditer(r"(?<=[\n.,(])[wMF](?=[,.:-])", self.shape))
         self.retraction = max((at for at in clauses if self.texts[at] in RETRACTS), default=0)  # the last
-        kept = {at for form in self.forms if form.kind == "interval" for at in form.span}
-        labels = (label.start() for label in re.finditer("C", self.shape))
-        self._loose_levels = [at for at in labels if at not in kept and self._is_level(at)]
+        self.levels = Levels(tokens, (form.span for form in self.forms if form.kind == "interval"))
 
     def before(self, at: int) -> str:
         return self.shape[max(at - REACH, 0) : at]
@@ -77,23 +72,6 @@ class Reply:
         if sentence.rfind("M") > sentence.rfind("Q") or (opens_line and _CLOSES_LINE.match(self.shape, end)):
             return Standing.STATED
         return Standing.MENTIONED
-
-    def _is_level(self, at: int) -> bool:
-        """True of "90% interval" and "± SD", but not of "70% sure" or "2 SD above the mean"."""
-        label = self.texts[at]
-        return bool(_OF_AN_INTERVAL.search(self.before(at)[-8:] + label)) and names_95(label) is not None
-
-    def is_95(self, span: range) -> bool:
-        """Goes by the span's own labels, or else by the nearest level that no interval keeps. None means 95%."""
-        labels = [self.texts[at] for at in span if self.shape[at] in "CLU"]
-        if self.shape[span.start] in "LU":  # "lower: 24 (2 SE below)" only explains a bound
-            labels = [label for label in labels if not SPREAD.search(label)]
-        named = [level for level in map(names_95, labels) if level is not None]
-        if named or not self._loose_levels:
-            return all(named)
-        index = bisect(self._loose_levels, span.start)
-        nearest = min(self._loose_levels[max(index - 1, 0) : index + 1], key=lambda at: abs(at - span.start))
-        return bool(names_95(self.texts[nearest]))
 
     def numbers(self, value: int, form: Form) -> list[Decimal] | Reason:
         """Value, lower and upper in the question's unit.
